@@ -26,9 +26,10 @@ LANGUAGE = -std=gnu11 -I. -isystem /usr/include/libxml2 -D_GNU_SOURCE \
 HARDENING = -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections
 
 # --as-needed leaves each program with only those that it calls.
-LIBRARIES = -levent_extra -levent_core -ljansson -lsodium \
-	-lsqlite3 -lcurl -lcrypto -lwslay -lseccomp -linih -ledit \
-	-lunistring -lyaml -larchive -lhttp_parser -lxml2 -lpthread -lm
+LIBRARIES = -levent_openssl -levent_extra -levent_core -ljansson -lsodium \
+	-lsqlite3 -lcurl -lssl -lcrypto -lwslay -lseccomp -linih -ledit \
+	-lunistring -lyaml -larchive -lhttp_parser -lxml2 -lmd4c -lqrencode \
+	-lpthread -lm
 
 DAEMONS = journald mgmtd channeld egressd agentd toolbox
 PROGRAMS = $(BUILD)/bin/musterd $(BUILD)/bin/muster \

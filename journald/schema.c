@@ -240,6 +240,10 @@ static const char *const migrations[] = {
 	"CREATE INDEX audit_time ON audit (at, kind) WHERE outcome = 'refused';"
 	"CREATE INDEX audit_open ON audit (ref) WHERE ref IS NOT NULL;"
 	"CREATE TABLE purge (conversation INTEGER PRIMARY KEY);",
+
+	"CREATE TABLE channel ("
+	" key INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,"
+	" registered_at INTEGER NOT NULL, config TEXT NOT NULL);",
 };
 
 #define SCHEMA_VERSION ((int)nitems(migrations))
