@@ -16,6 +16,8 @@
 #define PROXY_WANTED                                                       \
 	"an address such as http://USER:PASSWORD@proxy.example.org:3128, " \
 	"with any @, /, ? or # of the login percent-encoded"
+#define ADDRESS "^([0-9]{1,3}(\\.[0-9]{1,3}){3}|[0-9A-Fa-f:]*:[0-9A-Fa-f:.]+)$"
+#define ADDRESS_WANTED "an IP address such as 0.0.0.0, 192.168.1.2 or ::"
 #define DAY 86400
 
 struct setting {
@@ -26,7 +28,8 @@ struct setting {
 	const char *words[3]; /* set for a choice */
 	const char *pattern;  /* set for text, with its description */
 	const char *wanted;
-	bool fixed; /* from the start to the stop */
+	bool fixed;    /* from the start to the stop */
+	bool optional; /* a number that may be empty, and is then -1 */
 	bool secret;
 	bool folded; /* to lower case */
 };
@@ -59,6 +62,14 @@ static const struct setting table[] = {
 	{ "server.hang_seconds", AT(hang_seconds), "10", .min = 2,
 	    .max = 3600 },
 	{ "server.verbose", AT(verbose), "off", .words = { "off", "on" } },
+	{ "webhook.address", AT(webhook_address), "127.0.0.1",
+	    .pattern = ADDRESS, .wanted = ADDRESS_WANTED },
+	{ "webhook.port", AT(webhook_port), "", .max = 65535,
+	    .optional = true },
+	{ "webhook.certificate", AT(webhook_certificate), "", .pattern = "^",
+	    .wanted = "a file's path" },
+	{ "webhook.key", AT(webhook_key), "", .pattern = "^",
+	    .wanted = "a file's path" },
 	{ "journal.sync", AT(sync_full), "normal",
 	    .words = { "normal", "full" } },
 	{ "agents.max_rounds", AT(max_rounds), "25", .min = 1, .max = 10000 },
@@ -205,7 +216,9 @@ set_number(
 	char *end;
 	long n = strtol(value, &end, 10);
 
-	if (end == value || *end != '\0' || n < row->min || n > row->max)
+	if (row->optional && *value == '\0')
+		n = -1;
+	else if (end == value || *end != '\0' || n < row->min || n > row->max)
 		return fail(err, ERR_INVALID,
 		    "%s must be a whole number from %ld to %ld, not \"%s\"",
 		    row->name, row->min, row->max, value);
@@ -273,6 +286,8 @@ settings_value(const struct settings *s, size_t i)
 		return xstrdup(*(char **)field(s, row));
 	if (row->words[0] != NULL)
 		return xstrdup(row->words[*(long *)field(s, row)]);
+	if (row->optional && *(long *)field(s, row) < 0)
+		return xstrdup("");
 	return xasprintf("%ld", *(long *)field(s, row));
 }
 

@@ -36,6 +36,11 @@ struct settings {
 	long hang_seconds;
 	long verbose;
 
+	char *webhook_address;
+	long webhook_port; /* -1 if it is not set */
+	char *webhook_certificate;
+	char *webhook_key;
+
 	long sync_full;
 
 	long max_rounds;
