@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 
 #include "api/exchange.h"
+#include "api/lobby.h"
 #include "api/problem.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
@@ -59,6 +60,8 @@ client_left(struct evhttp_connection *connection, void *arg)
 	/* Parted from its connection, the request is ours to free. */
 	if (evhttp_request_get_connection(x->req) == NULL)
 		evhttp_send_reply_end(x->req);
+	if (x->visitor != NULL)
+		visitor_left(connection, x->visitor);
 	exchange_free(x);
 }
 
@@ -327,7 +330,8 @@ release_connection(struct exchange *x)
 {
 	struct evhttp_connection *c = evhttp_request_get_connection(x->req);
 
-	evhttp_connection_set_closecb(c, NULL, NULL);
+	evhttp_connection_set_closecb(
+	    c, x->visitor != NULL ? visitor_left : NULL, x->visitor);
 	if (x->held) {
 		bufferevent_setwatermark(
 		    evhttp_connection_get_bufferevent(c), EV_READ, 0, 0);
@@ -342,6 +346,8 @@ exchange_end(struct exchange *x, int status)
 	if (x->replying != NULL)
 		x->replying(x, status);
 	release_connection(x);
+	if (x->visitor != NULL)
+		visitor_answered(x->visitor);
 	if (evhttp_request_get_command(x->req) == EVHTTP_REQ_HEAD)
 		buffer_clear(x->out);
 	if (x->streaming) {
@@ -358,6 +364,8 @@ exchange_detach(struct exchange *x)
 {
 	struct evhttp_connection *c = release_connection(x);
 
+	if (x->visitor != NULL)
+		visitor_upgraded(x->visitor);
 	exchange_free(x);
 	return c;
 }

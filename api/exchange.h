@@ -23,7 +23,8 @@ typedef void answer_fn(struct exchange *, const struct record *reply);
 
 struct exchange {
 	struct evhttp_request *req;
-	bool admin;	    /* it bore the admin token */
+	struct visitor *visitor; /* NULL on the loopback ports */
+	bool admin;		 /* it bore the admin token */
 	enum bearer bearer; /* the token that let it in, and must stay good */
 	bool plain_errors;  /* {error} alone, as Dash's admin routes have */
 	char *args[EXCHANGE_ARGS]; /* the path's variable parts, decoded */

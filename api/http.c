@@ -34,16 +34,24 @@ static struct {
 	int quiet, needed, left; /* counts of checks; left is 0 for no limit */
 } leaving;
 
-static void
-on_request(struct evhttp_request *req, void *arg)
+struct exchange *
+http_begin(struct evhttp_request *req)
 {
 	struct exchange *x = exchange_new(req);
-	error_auto err = { 0 };
 
 	exchange_set_header(x, "X-Content-Type-Options", "nosniff");
 	leaving.quiet = 0;
 	if (leaving.check != NULL)
 		exchange_set_header(x, "Connection", "close");
+	return x;
+}
+
+static void
+on_request(struct evhttp_request *req, void *arg)
+{
+	struct exchange *x = http_begin(req);
+	error_auto err = { 0 };
+
 	if (gate_check(&settings, exchange_header(x, "Host"),
 		exchange_header(x, "Origin"), &err) < 0) {
 		stranger_misdirected(x);
@@ -52,20 +60,28 @@ on_request(struct evhttp_request *req, void *arg)
 		handler(x);
 }
 
+struct evhttp *
+http_server_new(size_t body_max)
+{
+	struct evhttp *server = evhttp_new(loop);
+
+	evhttp_set_allowed_methods(server,
+	    EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST |
+		EVHTTP_REQ_PUT | EVHTTP_REQ_PATCH | EVHTTP_REQ_DELETE |
+		EVHTTP_REQ_OPTIONS);
+	evhttp_set_max_headers_size(server, HEADERS_MAX);
+	evhttp_set_max_body_size(server, (ev_ssize_t)body_max);
+	evhttp_set_flags(server, EVHTTP_SERVER_LINGERING_CLOSE);
+	evhttp_set_timeout(server, IDLE_SECONDS);
+	evhttp_set_default_content_type(server, "application/json");
+	return server;
+}
+
 void
 http_serve(exchange_fn *handle)
 {
 	handler = handle;
-	http = evhttp_new(loop);
-	evhttp_set_allowed_methods(http,
-	    EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST |
-		EVHTTP_REQ_PUT | EVHTTP_REQ_PATCH | EVHTTP_REQ_DELETE |
-		EVHTTP_REQ_OPTIONS);
-	evhttp_set_max_headers_size(http, HEADERS_MAX);
-	evhttp_set_max_body_size(http, BODY_READ_MAX);
-	evhttp_set_flags(http, EVHTTP_SERVER_LINGERING_CLOSE);
-	evhttp_set_timeout(http, IDLE_SECONDS);
-	evhttp_set_default_content_type(http, "application/json");
+	http = http_server_new(BODY_READ_MAX);
 	evhttp_set_gencb(http, on_request, NULL);
 	evhttp_bind_listener(http, listener_inherit(NULL));
 }

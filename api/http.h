@@ -8,6 +8,10 @@
 /* Serves the inherited listener. handle sees what passes the gate. */
 void http_serve(exchange_fn *handle);
 
+/* For another listener: a server with no socket, and what begins a request. */
+struct evhttp *http_server_new(size_t body_max);
+struct exchange *http_begin(struct evhttp_request *);
+
 /* After http_serve, in a daemon that has a ROUTE_LARGE. */
 void http_read_large_bodies(void);
 

@@ -52,6 +52,22 @@ address_of_socket(const struct sockaddr *s)
 	    ((const struct sockaddr_in6 *)s)->sin6_addr;
 }
 
+socklen_t
+address_to_socket(
+    const struct in6_addr *a, uint16_t port, struct sockaddr_storage *s)
+{
+	struct sockaddr_in v4 = { AF_INET, htons(port), { 0 }, { 0 } };
+	struct sockaddr_in6 v6 = { AF_INET6, htons(port), 0, *a, 0 };
+
+	if (!IN6_IS_ADDR_V4MAPPED(a)) {
+		memcpy(s, &v6, sizeof(v6));
+		return sizeof(v6);
+	}
+	memcpy(&v4.sin_addr, a->s6_addr + IPV4_AT, sizeof(v4.sin_addr));
+	memcpy(s, &v4, sizeof(v4));
+	return sizeof(v4);
+}
+
 char *
 address_text(const struct in6_addr *a)
 {

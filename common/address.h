@@ -13,6 +13,10 @@
 bool address_parse(const char *, struct in6_addr *);
 struct in6_addr address_of_socket(const struct sockaddr *);
 
+/* Returns the size of what it fills. */
+socklen_t address_to_socket(
+    const struct in6_addr *, uint16_t port, struct sockaddr_storage *);
+
 /* The usual spelling, for the caller to free. */
 char *address_text(const struct in6_addr *);
 

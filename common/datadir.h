@@ -13,7 +13,10 @@
 #define DATADIR_PRICES "prices.conf"
 #define DATADIR_DATABASE "muster.db"
 
-/* "MANAGEMENT-PORT CHANNEL-PORT", as last bound. */
+/*
+ * "MANAGEMENT-PORT CHANNEL-PORT", as last bound. Then a line "lan PORT" and a
+ * line "webhook PORT", each if that listener is open.
+ */
 #define DATADIR_PORTS "ports"
 
 /*

@@ -1,16 +1,26 @@
-/* Accepting on the listening socket that a daemon inherits. */
+/* Listening sockets: the supervisor binds them, and daemons accept on them. */
 #ifndef COMMON_LISTENER_H
 #define COMMON_LISTENER_H
 
 #include <event2/listener.h>
 
+/* A TCP socket that does not listen yet; or -1, with errno set. */
+int listener_bind(const char *address, long port);
+
 /*
- * accepted may be NULL, for evhttp to set. When descriptors run out the
- * listener rests for a moment, and connections wait in its backlog.
+ * Accepts on the socket that this daemon started with. accepted may be NULL,
+ * for evhttp to set. When descriptors run out the listener rests for a moment,
+ * and connections wait in its backlog.
  */
 struct evconnlistener *listener_inherit(evconnlistener_cb accepted);
 
-/* Leaves new connections to whoever else holds the socket. */
+/* The same for a socket that came in a message. Takes fd. */
+struct evconnlistener *listener_adopt(int fd, evconnlistener_cb accepted);
+
+/* Call this before one is freed. */
+void listener_forget(struct evconnlistener *);
+
+/* Leaves new connections, on all of them, to whoever else holds the sockets. */
 void listener_stop(void);
 
 #endif

@@ -12,6 +12,7 @@
 #include "supervisor/collector.h"
 #include "supervisor/config.h"
 #include "supervisor/daemons.h"
+#include "supervisor/exposed.h"
 #include "supervisor/handoff.h"
 #include "supervisor/listeners.h"
 #include "supervisor/programs.h"
@@ -120,6 +121,29 @@ read_role(const struct control_message *m)
 }
 
 static void
+write_exposed(struct writer *w, const struct exposed *e)
+{
+	struct control_message *m = control_message("exposed");
+
+	control_put(m, "name", e->name);
+	control_put(m, "address", e->address);
+	control_put_number(m, "port", e->port);
+	put_fd(w, m, "listener", e->fd);
+	write_take(w, m);
+}
+
+static void
+read_exposed(const struct control_message *m)
+{
+	for (struct exposed *e = exposed; e < exposed + EXPOSED_COUNT; e++)
+		if (strcmp(e->name, control_get(m, "name")) == 0) {
+			e->fd = get_fd(m, "listener");
+			e->address = xstrdup(control_get(m, "address"));
+			e->port = control_number(m, "port");
+		}
+}
+
+static void
 write_process(struct writer *w, const struct process *p)
 {
 	struct control_message *m = process_describe(p);
@@ -174,6 +198,9 @@ handoff_exec(const char *program, const struct control_message *request,
 	write_server(&w);
 	for (enum role role = 0; role < ROLE_COUNT; role++)
 		write_role(&w, role);
+	for (size_t i = 0; i < EXPOSED_COUNT; i++)
+		if (exposed[i].fd >= 0)
+			write_exposed(&w, &exposed[i]);
 	TAILQ_FOREACH (p, &processes, entry)
 		write_process(&w, p);
 	write_take(&w, control_message_copy(request));
@@ -215,6 +242,7 @@ handoff_receive(void)
 	} parts[] = {
 		{ "server", read_server },
 		{ "role", read_role },
+		{ "exposed", read_exposed },
 		{ "process", read_process },
 	};
 	const char *number = getenv(VARIABLE);

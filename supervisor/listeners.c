@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -10,38 +9,34 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/buffer.h"
 #include "common/datadir.h"
 #include "common/file.h"
+#include "common/listener.h"
 #include "supervisor/config.h"
+#include "supervisor/exposed.h"
 #include "supervisor/listeners.h"
+#include "supervisor/server.h"
 #include "supervisor/state.h"
 
 #define BACKLOG 4096
+#define RECORD_BYTES 64
+#define LOOPBACK "127.0.0.1"
 
 int listeners[ROLE_COUNT], referrals_fd;
 
-static int
-listen_port(long port, const char *flag, struct error *err)
+int
+listeners_listen(
+    const char *address, long port, const char *remedy, struct error *err)
 {
-	struct sockaddr_in address = {
-		.sin_family = AF_INET,
-		.sin_port = options.rehearse ? 0 : htons((uint16_t)port),
-		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
-	};
-	fd_auto fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	int on = 1;
+	fd_auto fd = options.rehearse ? listener_bind(LOOPBACK, 0) :
+					listener_bind(address, port);
 
-	/* Accepted sockets inherit TCP_NODELAY. */
-	if (fd >= 0 &&
-	    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) == 0 &&
-	    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) == 0 &&
-	    bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0 &&
-	    listen(fd, BACKLOG) == 0)
+	if (fd >= 0 && listen(fd, BACKLOG) == 0)
 		return fd_steal(&fd);
 	return fail(err, ERR_SYSTEM,
-	    "cannot listen on 127.0.0.1 port %ld: %m; free it, or choose "
-	    "another with %s",
-	    port, flag);
+	    "cannot listen on %s port %ld: %m; %schoose another with %s",
+	    address, port, errno == EADDRINUSE ? "free it, or " : "", remedy);
 }
 
 static int
@@ -79,13 +74,14 @@ open_referrals(struct error *err)
 }
 
 int
-listeners_port(enum role role)
+listeners_port(int fd)
 {
-	struct sockaddr_in address = { 0 };
+	/* Both families have the port in the same place. */
+	struct sockaddr_in6 address = { 0 };
 	socklen_t size = sizeof(address);
 
-	getsockname(listeners[role], (struct sockaddr *)&address, &size);
-	return ntohs(address.sin_port);
+	getsockname(fd, (struct sockaddr *)&address, &size);
+	return ntohs(address.sin6_port);
 }
 
 static int
@@ -99,13 +95,42 @@ listen_for(enum role role, struct error *err)
 	case ROLE_PROXY:
 		return open_referrals(err);
 	case ROLE_MGMTD:
-		return listen_port(
-		    config.management_port, "--management-port", err);
+		return listeners_listen(
+		    LOOPBACK, config.management_port, "--management-port", err);
 	case ROLE_CHANNELD:
-		return listen_port(config.channel_port, "--channel-port", err);
+		return listeners_listen(
+		    LOOPBACK, config.channel_port, "--channel-port", err);
 	default:
 		return -1;
 	}
+}
+
+int
+listeners_record(struct error *err)
+{
+	buffer_auto *lines = evbuffer_new();
+	error_auto unread = { 0 };
+
+	if (options.rehearse)
+		return 0;
+	evbuffer_add_printf(lines, "%d %d\n",
+	    listeners_port(listeners[ROLE_MGMTD]),
+	    listeners_port(listeners[ROLE_CHANNELD]));
+	for (size_t i = 0; i < EXPOSED_COUNT; i++)
+		if (exposed[i].fd >= 0)
+			evbuffer_add_printf(lines, "%s %d\n", exposed[i].name,
+			    listeners_port(exposed[i].fd));
+
+	char_auto *ports = buffer_string(lines);
+	char_auto *stored = file_read(
+	    state.dir, DATADIR_PORTS, RECORD_BYTES, NULL, &unread);
+	if (stored != NULL && strcmp(stored, ports) == 0)
+		return 0;
+	if (file_replace(state.dir, DATADIR_PORTS, ports, strlen(ports), err) <
+	    0)
+		return -1;
+	/* The new file is private. At a start, that is seen to later. */
+	return phase == PHASE_STARTING ? 0 : state_share(err);
 }
 
 int
@@ -116,13 +141,5 @@ listeners_open(struct error *err)
 		if (err->code != ERR_NONE)
 			return -1;
 	}
-
-	char_auto *ports = xasprintf("%d %d\n", listeners_port(ROLE_MGMTD),
-	    listeners_port(ROLE_CHANNELD));
-	char_auto *stored = file_read(state.dir, DATADIR_PORTS, 64, NULL, err);
-	error_clear(err);
-	if (options.rehearse || (stored != NULL && strcmp(stored, ports) == 0))
-		return 0;
-	return file_replace(
-	    state.dir, DATADIR_PORTS, ports, strlen(ports), err);
+	return listeners_record(err);
 }

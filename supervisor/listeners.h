@@ -14,10 +14,19 @@ extern int listeners[ROLE_COUNT];
 /* The proxy's is one end of a pair, for referrals. This is egressd's end. */
 extern int referrals_fd;
 
-/* Binds them all, and records the ports in the data directory. */
+/* Binds them all, and records the ports. */
 int listeners_open(struct error *);
 
-/* The port that a front daemon's listener is bound to. */
-int listeners_port(enum role);
+/* Writes every port, exposed.h's too, in the data directory. */
+int listeners_record(struct error *);
+
+/*
+ * A TCP listener. remedy says where another port can be chosen. A rehearsal
+ * gets any port of the loopback instead.
+ */
+int listeners_listen(
+    const char *address, long port, const char *remedy, struct error *);
+
+int listeners_port(int fd);
 
 #endif

@@ -13,6 +13,7 @@
 #include "supervisor/rehearsal.h"
 #include "supervisor/server.h"
 #include "supervisor/state.h"
+#include "supervisor/webhook.h"
 
 #define SETTLE_MS 10
 
@@ -186,6 +187,19 @@ reload_prices(void)
 		    process_current(ROLE_JOURNALD, ""), prices_message());
 }
 
+static void
+reload_listeners(void)
+{
+	error_auto err = { 0 };
+	struct process *p;
+
+	if (webhook_review(&err) < 0)
+		log_info("%s", err.msg);
+	TAILQ_FOREACH (p, &processes, entry)
+		if (p->role == ROLE_CHANNELD)
+			webhook_tell(p);
+}
+
 void
 operation_reload(void)
 {
@@ -209,5 +223,6 @@ operation_reload(void)
 		process_send_take(
 		    p, config_message("settings", profiles[p->role].network));
 	cgroups_reload();
+	reload_listeners();
 	log_info("settings reloaded");
 }

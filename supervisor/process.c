@@ -27,6 +27,7 @@
 #include "supervisor/state.h"
 #include "supervisor/systemd.h"
 #include "supervisor/tokens.h"
+#include "supervisor/webhook.h"
 
 /* bwrap reports a signal as a shell does. */
 #define SIGNAL_STATUS 128
@@ -207,6 +208,8 @@ process_start(enum role role, const char *name, const char *agent,
 		process_send_take(p, prices_message());
 	if (role == ROLE_EGRESSD)
 		process_send_take(p, referrals_message());
+	if (role == ROLE_CHANNELD)
+		webhook_tell(p);
 	handlers->changed(p);
 	return p;
 }

@@ -13,6 +13,7 @@
 #include "supervisor/stamp.h"
 #include "supervisor/tokens.h"
 #include "supervisor/toolboxes.h"
+#include "supervisor/webhook.h"
 
 static void
 tell_journald_take(struct control_message *m)
@@ -141,6 +142,7 @@ static const struct {
 	{ "retire", FROM_JOURNALD, retire },
 	{ "kill", FROM_JOURNALD, end_process },
 	{ "closed", FROM_JOURNALD, closed },
+	{ "certified", FROM_CHANNELD, webhook_certified },
 	{ "shutdown", FROM_MGMTD, shut_down },
 	{ "restart", FROM_MGMTD, operation_restart },
 	{ "upgrade", FROM_MGMTD, operation_upgrade },

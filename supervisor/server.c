@@ -6,6 +6,7 @@
 #include "common/log.h"
 #include "common/loop.h"
 #include "supervisor/config.h"
+#include "supervisor/exposed.h"
 #include "supervisor/listeners.h"
 #include "supervisor/process.h"
 #include "supervisor/server.h"
@@ -120,14 +121,25 @@ server_abandon(const char *what, const char *reason)
 	server_process_exited();
 }
 
+static void
+announce_exposed(const char *what, const struct exposed *e)
+{
+	char_auto *where = e->fd >= 0 ? exposed_authority(e) : NULL;
+
+	if (where != NULL)
+		printf("%s on %s\n", what, where);
+}
+
 void
 server_announce(void)
 {
 	phase = PHASE_SERVING;
 	printf("Management API on http://127.0.0.1:%d\n"
-	       "Chat on ws://127.0.0.1:%d/ws/chat\n"
-	       "Server ready\n",
-	    listeners_port(ROLE_MGMTD), listeners_port(ROLE_CHANNELD));
+	       "Chat on ws://127.0.0.1:%d/ws/chat\n",
+	    listeners_port(listeners[ROLE_MGMTD]),
+	    listeners_port(listeners[ROLE_CHANNELD]));
+	announce_exposed("Webhooks", &exposed[EXPOSED_WEBHOOK]);
+	puts("Server ready");
 	fflush(stdout);
 	systemd_notify("READY=1");
 }

@@ -38,15 +38,19 @@ class Reply:
 
 
 class Api:
-    """The routes under one prefix, called with one token or with None."""
+    """The routes under one prefix, called with one token or with None.
 
-    def __init__(self, port, token, prefix=""):
+    tls is an SSLContext, or None for plain HTTP.
+    """
+
+    def __init__(self, port, token, prefix="", tls=None):
         self.port = port
         self.token = token
         self.prefix = prefix
+        self.tls = tls
 
     def with_token(self, token):
-        return Api(self.port, token, self.prefix)
+        return Api(self.port, token, self.prefix, self.tls)
 
     def send(self, method, path, body=NO_BODY, headers=None):
         """Start a request, and return its connection.
@@ -65,6 +69,9 @@ class Api:
         connection = http.client.HTTPConnection(
             "127.0.0.1", self.port, timeout=PATIENCE)
         connection.connect()
+        if self.tls:
+            connection.sock = self.tls.wrap_socket(
+                connection.sock, server_hostname="localhost")
         # A server may answer, and close, before it has read a large body.
         with contextlib.suppress(BrokenPipeError, ConnectionResetError):
             connection.request(

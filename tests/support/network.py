@@ -47,8 +47,8 @@ class Authority:
         ).add_extension(extension, False).sign(
             self._key, hashes.SHA256()).public_bytes(PEM)
 
-    def context(self, *names):
-        """What a server needs to prove that it has these names."""
+    def issue(self, *names):
+        """A file with a certificate for these names, and its key."""
         key = ec.generate_private_key(ec.SECP256R1())
         path = self._folder / unique("server")
         path.write_bytes(self._sign(
@@ -56,8 +56,12 @@ class Authority:
             x509.SubjectAlternativeName(map(subject_name, names)),
         ) + key.private_bytes(PEM, serialization.PrivateFormat.PKCS8,
                               serialization.NoEncryption()))
+        return path
+
+    def context(self, *names):
+        """What a server needs to prove that it has these names."""
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(path)
+        context.load_cert_chain(self.issue(*names))
         return context
 
 

@@ -90,12 +90,30 @@ class Server:
 
         until(ready, "the server to be ready")
         self.management_port, self.channel_port = map(
-            int, (self.data / "ports").read_text().split())
+            int, (self.data / "ports").read_text().split()[:2])
         self.admin_token = self._token("--token", "admin.token")
         self.chat_token = self._token("--chat-token", "chat.token")
         self.admin = Api(self.management_port, self.admin_token)
         self.mobile = Api(self.management_port, self.chat_token, "/mobile/v1")
         return self
+
+    def _exposed_port(self, name):
+        _, *lines = (self.data / "ports").read_text().splitlines()
+        port = dict(map(str.split, lines)).get(name)
+        return port and int(port)
+
+    @property
+    def webhook_port(self):
+        """None while that listener is off."""
+        return self._exposed_port("webhook")
+
+    def reload(self, settings=None):
+        """Change these settings, and have the server read its files again."""
+        self.settings |= settings or {}
+        self.write_config()
+        before = self.log.count("settings reloaded")
+        self.process.send_signal(signal.SIGHUP)
+        until(lambda: self.log.count("settings reloaded") > before, "a reload")
 
     def _token(self, flag, file):
         if flag in self.flags:
