@@ -8,6 +8,7 @@
 #include "api/upgrade.h"
 #include "channeld/identity.h"
 #include "channeld/openai.h"
+#include "channeld/webhook_port.h"
 #include "common/child.h"
 #include "common/log.h"
 #include "common/memory.h"
@@ -91,6 +92,7 @@ main(void)
 		{ "stop", stop },
 		{ "tokens", rotate },
 		{ "toolbox", surveys_offered },
+		{ "webhook", webhook_port_review },
 		{ 0 },
 	};
 	static const struct journal_handlers handlers = {
