@@ -7,6 +7,7 @@
 
 #include "channeld/channels/markup_entity.h"
 #include "channeld/channels/markup_read.h"
+#include "channeld/channels/markup_source.h"
 #include "channeld/channels/markup_table.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
@@ -15,10 +16,6 @@
 /* Tables, lists and references may make text this much longer. */
 #define GROWTH_MAX 4
 #define GROWTH_FREE (64 * 1024)
-
-/* Of what md4c rereads, in bytes: see is_affordable. */
-#define REREAD_MAX 64
-#define REREAD_FREE (16 * 1024 * 1024)
 
 #define LISTS_MAX 32
 #define INDENTS_MAX 6
@@ -425,24 +422,33 @@ style_of(MD_SPANTYPE type)
 	}
 }
 
+/* One long definition can be used by many short links. */
+static void
+start_link(
+    struct reader *r, const MD_ATTRIBUTE *address, const MD_ATTRIBUTE *title)
+{
+	start_text(r);
+	if (styled_spend(&r->text, (address->size + title->size) / 8) &&
+	    r->address == NULL) {
+		r->address = attribute_text(address);
+		r->label = r->text.size;
+	}
+}
+
 static int
 enter_span(MD_SPANTYPE type, void *detail, void *arg)
 {
 	struct reader *r = arg;
-	const MD_ATTRIBUTE *address;
+	const MD_SPAN_A_DETAIL *link = detail;
+	const MD_SPAN_IMG_DETAIL *image = detail;
 
 	r->depths[style_of(type)]++;
-	if (style_of(type) != STYLE_LINK)
-		return go_on(r);
-	address = type == MD_SPAN_A ? &((MD_SPAN_A_DETAIL *)detail)->href :
-				      &((MD_SPAN_IMG_DETAIL *)detail)->src;
-	start_text(r);
-	if (styled_spend(&r->text, address->size / 8) && r->address == NULL) {
-		r->address = attribute_text(address);
-		r->label = r->text.size;
-	}
-	if (type == MD_SPAN_IMG)
+	if (type == MD_SPAN_A)
+		start_link(r, &link->href, &link->title);
+	else if (type == MD_SPAN_IMG) {
+		start_link(r, &image->src, &image->title);
 		styled_add_string(&r->text, "🖼 ", look_now(r));
+	}
 	return go_on(r);
 }
 
@@ -478,13 +484,6 @@ read_text(MD_TEXTTYPE type, const char *s, MD_SIZE size, void *arg)
 	return styled_spend(&r->text, 0) ? 0 : -1;
 }
 
-/* md4c 0.4.8 may read a paragraph again for each bracket that is in it. */
-static bool
-is_affordable(const char *s, size_t size)
-{
-	return true;
-}
-
 struct styled
 markup_read(const char *markdown)
 {
@@ -496,7 +495,8 @@ markup_read(const char *markdown)
 		.leave_span = leave_span,
 		.text = read_text,
 	};
-	char_auto *source = text_clean(markdown, strlen(markdown));
+	char_auto *clean = text_clean(markdown, strlen(markdown));
+	char_auto *source = source_mend_tables(clean);
 	size_t size = strlen(source);
 	struct reader r = {
 		.text.allowance = GROWTH_MAX * size + GROWTH_FREE,
@@ -504,12 +504,12 @@ markup_read(const char *markdown)
 		.source_end = source + size,
 	};
 
-	if (!is_affordable(source, size) ||
+	if (!source_is_affordable(source) ||
 	    md_parse(source, (MD_SIZE)size, &parser, &r) != 0 ||
 	    r.text.allowance == 0 || !styled_shows(&r.text, 0, r.text.size)) {
 		styled_clear(&r.text);
 		r.text.allowance = SIZE_MAX;
-		styled_add(&r.text, source, size, (struct look){ 0 });
+		styled_add_string(&r.text, clean, (struct look){ 0 });
 	}
 	free(r.address);
 	free(r.table.cells);
