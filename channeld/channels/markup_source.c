@@ -1,12 +1,18 @@
+#include <ctype.h>
 #include <stdint.h>
 #include <string.h>
 
 #include "channeld/channels/markup_source.h"
+#include "common/alloc.h"
 #include "common/buffer.h"
 
 /* The bytes that md4c may read again: for each of the source, and besides. */
 #define REREAD_MAX 64
 #define REREAD_FREE (128 * 1024 * 1024)
+
+#define HIDDEN_LOW_LINE '\xfe'
+#define HIDDEN_TILDE '\xff'
+#define TRAILING "?!.,:;_~)\"'"
 
 #define MARGIN " \t>"
 #define CONTAINER_MARKS MARGIN "-+*0123456789.)"
@@ -107,11 +113,36 @@ source_mend_tables(const char *line)
 	return buffer_string(out);
 }
 
-static bool
-may_be_link(const char *s)
+void
+source_hide_address_marks(char *s)
 {
-	return *s == ']' || *s == '@' || (*s == ':' && s[1] == '/') ||
-	    (*s == 'w' && strncmp(s, "www.", 4) == 0);
+	while (*s != '\0') {
+		char *end = s, *last;
+
+		if (strncmp(s, "://", 3) != 0 && strncmp(s, "www.", 4) != 0) {
+			s++;
+			continue;
+		}
+		while (isgraph((unsigned char)*end) && !strchr("<>]`|*", *end))
+			end++;
+		for (last = end; last > s && strchr(TRAILING, last[-1]);)
+			last--;
+		for (s++; s < last; s++)
+			if (s[-1] != '\\' && (*s == '_' || *s == '~'))
+				*s = *s == '_' ? HIDDEN_LOW_LINE : HIDDEN_TILDE;
+		s = end;
+	}
+}
+
+char *
+source_show_address_marks(const char *bytes, size_t size)
+{
+	char *copy = xstrndup(bytes, size);
+
+	for (char *s = copy; *s != '\0'; s++)
+		if (*s == HIDDEN_LOW_LINE || *s == HIDDEN_TILDE)
+			*s = *s == HIDDEN_TILDE ? '~' : '_';
+	return copy;
 }
 
 /*
@@ -130,7 +161,7 @@ source_is_affordable(const char *source)
 		next = next_line(line);
 		deepest = depth > deepest ? depth : deepest;
 		for (const char *s = line; s < next; s++)
-			links += may_be_link(s);
+			links += *s == ']';
 		if (has_only(line, " \t") || *next == '\0') {
 			reread += links * (uint64_t)(next - paragraph);
 			paragraph = next;
