@@ -1,5 +1,3 @@
-/* md4c does not always pair its calls for spans, so nothing here needs it to.
- */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +14,10 @@
 /* Tables, lists and references may make text this much longer. */
 #define GROWTH_MAX 4
 #define GROWTH_FREE (64 * 1024)
+
+/* A bare address stays text, of which a platform makes its own link. */
+#define DIALECT \
+	((MD_DIALECT_GITHUB & ~MD_FLAG_PERMISSIVEAUTOLINKS) | MD_FLAG_NOHTML)
 
 #define LISTS_MAX 32
 #define INDENTS_MAX 6
@@ -97,6 +99,14 @@ start_text(struct reader *r)
 	r->after_marker = false;
 }
 
+static void
+add_source(struct reader *r, const char *s, size_t size)
+{
+	char_auto *shown = source_show_address_marks(s, size);
+
+	styled_add_string(&r->text, shown, look_now(r));
+}
+
 static struct list *
 inner_list(struct reader *r)
 {
@@ -163,7 +173,8 @@ attribute_text(const MD_ATTRIBUTE *a)
 		else
 			evbuffer_add(out, part, size);
 	}
-	return text_clean(buffer_bytes(out), evbuffer_get_length(out));
+	return source_show_address_marks(
+	    buffer_bytes(out), evbuffer_get_length(out));
 }
 
 /* The length of the start that is ASCII letters, digits and these others. */
@@ -217,7 +228,7 @@ end_row(struct reader *r)
 		size--;
 	if (size > 0) {
 		styled_add_string(&r->text, " | ", look_now(r));
-		styled_add(&r->text, rest, size, look_now(r));
+		add_source(r, rest, size);
 		table_end_cell(&r->table, &r->text);
 	}
 }
@@ -303,7 +314,6 @@ is_linkable(const char *address)
 	    memchr(host, '.', host_size) != NULL;
 }
 
-/* Platforms make a link of a bare address by themselves. */
 static bool
 label_is_address(const struct reader *r)
 {
@@ -480,7 +490,7 @@ read_text(MD_TEXTTYPE type, const char *s, MD_SIZE size, void *arg)
 	if (c != 0)
 		styled_add_char(&r->text, c, look_now(r));
 	else
-		styled_add(&r->text, s, size, look_now(r));
+		add_source(r, s, size);
 	return styled_spend(&r->text, 0) ? 0 : -1;
 }
 
@@ -488,7 +498,7 @@ struct styled
 markup_read(const char *markdown)
 {
 	static const MD_PARSER parser = {
-		.flags = MD_DIALECT_GITHUB | MD_FLAG_NOHTML,
+		.flags = DIALECT,
 		.enter_block = enter_block,
 		.leave_block = leave_block,
 		.enter_span = enter_span,
@@ -504,6 +514,7 @@ markup_read(const char *markdown)
 		.source_end = source + size,
 	};
 
+	source_hide_address_marks(source);
 	if (!source_is_affordable(source) ||
 	    md_parse(source, (MD_SIZE)size, &parser, &r) != 0 ||
 	    r.text.allowance == 0 || !styled_shows(&r.text, 0, r.text.size)) {

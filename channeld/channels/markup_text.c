@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <string.h>
 #include <unictype.h>
 #include <unistr.h>
 
@@ -39,20 +38,13 @@ styled_add_char(struct styled *t, uint32_t c, struct look look)
 }
 
 void
-styled_add(struct styled *t, const char *s, size_t size, struct look look)
-{
-	for (size_t at = 0; at < size && t->allowance > 0;) {
-		ucs4_t c;
-
-		at += (size_t)u8_mbtouc(&c, (const uint8_t *)s + at, size - at);
-		styled_add_char(t, c, look);
-	}
-}
-
-void
 styled_add_string(struct styled *t, const char *s, struct look look)
 {
-	styled_add(t, s, strlen(s), look);
+	const uint8_t *next = (const uint8_t *)s;
+	ucs4_t c;
+
+	while (t->allowance > 0 && (next = u8_next(&c, next)) != NULL)
+		styled_add_char(t, c, look);
 }
 
 unsigned

@@ -38,7 +38,6 @@ bool styled_spend(struct styled *, size_t);
 
 /* A control character other than a tab or a line's end becomes a blank. */
 void styled_add_char(struct styled *, uint32_t, struct look);
-void styled_add(struct styled *, const char *, size_t, struct look);
 void styled_add_string(struct styled *, const char *, struct look);
 
 /* The number by which a look names this argument. */

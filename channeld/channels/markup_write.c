@@ -99,7 +99,7 @@ look_at(const struct writer *w, size_t at)
 {
 	struct look look = w->text->looks[at];
 
-	for (int style = 0; style < STYLES; style++)
+	for (int style = 0; look.styles != 0 && style < STYLES; style++)
 		if (w->markup->marks[style].open == NULL)
 			look.styles &= ~IN(style);
 	if (look.styles & IN(STYLE_LINK))
@@ -125,7 +125,7 @@ restyle(struct writer *w, struct look look, unsigned may_open)
 		missing &= ~IN(style);
 	}
 	close_down_to(w, kept);
-	for (int style = 0; style < STYLES; style++)
+	for (int style = 0; missing != 0 && style < STYLES; style++)
 		if (missing & may_open & IN(style))
 			open_style(w, style, argument_of(w, style, look));
 }

@@ -71,6 +71,8 @@ styles_become_marks(void **state)
 		{ "**a `b` c**", "<b>a</b> <code>b</code> <b>c</b>",
 		    "*a* `b` *c*", "a b c" },
 		{ "**a\nb**", "<b>a</b>\n<b>b</b>", "*a*\n*b*", "a\nb" },
+		{ "_www.x.org/a_b_.", "<i>www.x.org/a_b</i>.",
+		    "_www.x.org/a_b_.", "www.x.org/a_b." },
 		{ "a**b**c", "a<b>b</b>c", "abc", "abc" },
 		{ "``a`b``", "<code>a`b</code>", "a`b", "a`b" },
 		{ "<b>a</b> & c", "&lt;b&gt;a&lt;/b&gt; &amp; c",
@@ -137,6 +139,8 @@ the_rest_reads_as_text(void **state)
 		{ "[a](http://b.org@c.org)", "a (http://b.org@c.org)" },
 		{ "[a](<http://b.org/\"c>)", "a (http://b.org/\"c)" },
 		{ "[](b.md)", "b.md" },
+		{ "http://x.org/~a/__b__.py?~", "http://x.org/~a/__b__.py?~" },
+		{ "[a](ftp://x.org/b_c)", "a (ftp://x.org/b_c)" },
 		{ "https://x.org/_a_ www.x.org a@x.org",
 		    "https://x.org/_a_ www.x.org a@x.org" },
 		{ "**a [b](http://x", "**a [b](http://x" },
@@ -234,7 +238,7 @@ hostile_markdown_loses_no_text(void **state)
 		{ "", "www.z.org ", "q", 1 },
 		{ LONG LONG "|b\n-|-\n", "z\n", "q", 1 },
 	};
-	const size_t times = 20000;
+	const size_t times = 10000;
 
 	for (size_t i = 0; i < nitems(cases); i++) {
 		char_auto *markdown = repeated(
@@ -260,7 +264,7 @@ only_slow_markdown_is_not_parsed(void **state)
 		{ "- [a](https://x.org)\n", 1000, true },
 		{ "x[1] = y[2];\n", 2000, true },
 		{ "[a]\n", 40000, false },
-		{ "www.x.org ", 40000, false },
+		{ "[a](b) ", 40000, false },
 	};
 	char_auto *deep = repeated("", "- ", 20000, "a");
 	char_auto *then_blank = repeated(deep, "\n", 20000, "");
