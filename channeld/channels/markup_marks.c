@@ -12,14 +12,14 @@ escape_html(char c)
 
 const struct markup markup_telegram_html = {
 	.marks = {
-		[STYLE_QUOTE] = { "<blockquote>", "</blockquote>" },
+		[STYLE_QUOTE] = { .open = "<blockquote>", .close = "</blockquote>" },
 		[STYLE_BLOCK] = { "<pre>", "</pre>",
 		    "<pre><code class=\"language-", "\">", "</code></pre>" },
-		[STYLE_BOLD] = { "<b>", "</b>" },
-		[STYLE_ITALIC] = { "<i>", "</i>" },
-		[STYLE_STRIKE] = { "<s>", "</s>" },
+		[STYLE_BOLD] = { .open = "<b>", .close = "</b>" },
+		[STYLE_ITALIC] = { .open = "<i>", .close = "</i>" },
+		[STYLE_STRIKE] = { .open = "<s>", .close = "</s>" },
 		[STYLE_LINK] = { "<a>", "</a>", "<a href=\"", "\">", "</a>" },
-		[STYLE_CODE] = { "<code>", "</code>" },
+		[STYLE_CODE] = { .open = "<code>", .close = "</code>" },
 	},
 	.escape = escape_html,
 	.entities_max = 100,
@@ -29,11 +29,11 @@ const struct markup markup_telegram_html = {
 
 const struct markup markup_whatsapp = {
 	.marks = {
-		[STYLE_BLOCK] = { "```", "```" },
-		[STYLE_BOLD] = { "*", "*" },
-		[STYLE_ITALIC] = { "_", "_" },
-		[STYLE_STRIKE] = { "~", "~" },
-		[STYLE_CODE] = { "`", "`" },
+		[STYLE_BLOCK] = { .open = "```", .close = "```" },
+		[STYLE_BOLD] = { .open = "*", .close = "*" },
+		[STYLE_ITALIC] = { .open = "_", .close = "_" },
+		[STYLE_STRIKE] = { .open = "~", .close = "~" },
+		[STYLE_CODE] = { .open = "`", .close = "`" },
 	},
 	.quote_line = "> ",
 	.typed = true,

@@ -317,7 +317,7 @@ is_linkable(const char *address)
 static bool
 label_is_address(const struct reader *r)
 {
-	static const char *const implied[] = { "", "mailto:", "http://" };
+	static const char *const implied[] = { "", "mailto:" };
 	size_t size = 0;
 	char_auto *label = (char *)u32_to_u8(
 	    r->text.chars + r->label, r->text.size - r->label, NULL, &size);
