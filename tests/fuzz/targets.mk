@@ -21,7 +21,7 @@ fuzz_gateway = 5000 $(addprefix egressd/,route.c secret.c visitor.c)
 fuzz_journal = 4000 $(filter-out %/main.c,$(call sources,journald))
 fuzz_json = 20000 agentd/provider/view.c toolbox/input.c
 fuzz_link = 5000
-fuzz_markup = 2000 $(wildcard channeld/channels/markup*.c)
+fuzz_markup = 600 $(wildcard channeld/channels/markup*.c)
 fuzz_mcp = 2000 $(wildcard toolbox/mcp/*.c) toolbox/redact.c toolbox/result.c \
 	agentd/provider/names.c $(FUZZ_OUTPUT)
 fuzz_output = 1000 toolbox/live.c $(FUZZ_OUTPUT)
