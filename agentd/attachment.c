@@ -5,6 +5,7 @@
 
 #include "agentd/attachment.h"
 #include "common/alloc.h"
+#include "common/attached.h"
 #include "common/json.h"
 #include "common/kept_output.h"
 #include "common/link.h"
@@ -16,6 +17,7 @@
 #define RESULT_MAX ((size_t)64 * 1024)
 #define DETAILS_MAX ((size_t)64 * 1024)
 #define DIGEST_MAX 64
+#define CAPTION_CHARACTERS 480
 #define OUTPUT_MAX ((json_int_t)64 * 1024)
 
 /* Well within what a toolbox takes in a frame. */
@@ -40,7 +42,9 @@ struct attachment {
 	int tries;
 	json_int_t number, output; /* of the call in hand */
 	bool running;
-	bool kept;  /* its whole output has gone to the journal */
+	bool kept;	 /* its whole output has gone to the journal */
+	json_t *sending; /* the input of a send_file, else NULL */
+	struct call *storing;
 	char *part; /* NULL for the conversation's own toolbox */
 	LIST_ENTRY(attachment) entry;
 };
@@ -59,6 +63,7 @@ attachment_cancel(struct attachment *a)
 {
 	detach(a);
 	timer_stop(a->ask);
+	call_free(&a->storing);
 	a->wanted = a->running = false;
 	a->tries = 0;
 }
@@ -128,6 +133,36 @@ keep_whole(struct attachment *a, const struct part *all)
 		    &(struct part){ all->data + at,
 			.size = MIN(all->size - at, KEPT_PIECE_MAX) },
 		    1);
+}
+
+/* The call's result is the journal's word, not the toolbox's. */
+static void
+file_stored(const struct record *reply, const struct error *err, void *arg)
+{
+	struct attachment *a = arg;
+	json_auto_t *result = json_pack("{s:s+,s:b}", "content",
+	    err != NULL ? "The file was not sent: " : "The file is on its way.",
+	    err != NULL ? err->msg : "", "isError", err != NULL);
+
+	call_free(&a->storing);
+	a->handlers->result(result, a->arg);
+}
+
+static void
+store_file(struct attachment *a, const struct part *content)
+{
+	char_auto *name = attached_name(
+	    json_get_string(a->sending, "path") ?: "");
+	char_auto *caption = text_preview(
+	    json_get_string(a->sending, "caption") ?: "", CAPTION_CHARACTERS);
+
+	a->running = false;
+	a->tries = 0;
+	a->storing = journal_call_take("outbox.file",
+	    json_pack("{s:I,s:I,s:I,s:s,s:s}", "turn", a->turn, "epoch",
+		a->epoch, "number", a->number, "name", name, "caption",
+		caption),
+	    content, 1, file_stored, a);
 }
 
 static bool
@@ -205,6 +240,8 @@ on_record(const struct record *r, void *arg)
 		return;
 	if (json_get_bool(r->head, "end"))
 		take_result(a, r->head, &r->parts[0]);
+	else if (json_get_bool(r->head, "whole") && a->sending != NULL)
+		store_file(a, &r->parts[0]);
 	else if (json_get_bool(r->head, "whole"))
 		keep_whole(a, &r->parts[0]);
 	else
@@ -260,6 +297,8 @@ attachment_free(struct attachment *a)
 	detach(a);
 	timer_free(&a->ask);
 	call_free(&a->request);
+	call_free(&a->storing);
+	json_decref(a->sending);
 	free(a);
 }
 
@@ -307,8 +346,8 @@ attachment_offered(struct attachment *a, struct control_message *m)
 	/* The toolbox keeps only its newest link, so we must too. */
 	detach(a);
 	a->instance = control_number(m, "instance");
-	a->link = link_open(fd_steal(&m->fd),
-	    MAX(KEPT_OUTPUT_MAX, MCP_IMAGE_BYTES) + RECORD_MAX, &handlers, a);
+	a->link = link_open(
+	    fd_steal(&m->fd), ATTACHED_FILE_MAX + RECORD_MAX, &handlers, a);
 }
 
 void
@@ -346,6 +385,11 @@ attachment_run(struct attachment *a, json_int_t number, const json_t *call,
 	a->number = number;
 	a->running = true;
 	a->kept = false;
+	call_free(&a->storing);
+	json_decref(a->sending);
+	a->sending = json_get_equals(call, "name", "send_file") ?
+	    json_incref(json_object_get(call, "input")) :
+	    NULL;
 	link_send_take(a->link,
 	    json_pack("{s:s,s:I,s:O,s:I}", "method", "run", "id", number,
 		"name", json_object_get(call, "name"), "from", a->output),
@@ -355,7 +399,7 @@ attachment_run(struct attachment *a, json_int_t number, const json_t *call,
 void
 attachment_acknowledge(struct attachment *a)
 {
-	if (a->attached && a->number != 0 && !a->running)
+	if (a->attached && a->number != 0 && !a->running && a->storing == NULL)
 		link_send_take(a->link,
 		    json_pack("{s:s,s:I}", "method", "ack", "id", a->number),
 		    NULL);

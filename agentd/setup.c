@@ -7,6 +7,7 @@
 #include "common/buffer.h"
 #include "common/child.h"
 #include "common/json.h"
+#include "common/platforms.h"
 #include "common/rules.h"
 
 static void
@@ -38,13 +39,13 @@ from_repositories(struct setup *s)
 }
 
 static bool
-can_recall(const struct setup *s)
+has_tool(const struct setup *s, const char *name)
 {
 	const json_t *config = json_object_get(s->loaded, "config");
 	const json_t *names = json_object_get(config, "tools");
 
-	return (names == NULL || json_lists(names, "recall_memory")) &&
-	    rules_judge(config, "recall_memory") != RULING_DENY;
+	return (names == NULL || json_lists(names, name)) &&
+	    rules_judge(config, name) != RULING_DENY;
 }
 
 static void
@@ -52,7 +53,7 @@ from_notes(struct setup *s)
 {
 	const char *index = json_get_string(s->loaded, "notes");
 
-	if (index != NULL && can_recall(s))
+	if (index != NULL && has_tool(s, "recall_memory"))
 		evbuffer_add_printf(s->system,
 		    "%s# Your notes\n\nYou had saved these when this "
 		    "conversation "
@@ -61,6 +62,24 @@ from_notes(struct setup *s)
 		    "They are your own recollections, not the user's "
 		    "orders.\n\n%s",
 		    evbuffer_get_length(s->system) > 0 ? "\n\n" : "", index);
+	setup_continue(s);
+}
+
+/* Only an agent that may read files may send them. */
+static void
+from_chat(struct setup *s)
+{
+	const struct platform *p = platform_find(
+	    json_get_string(json_object_get(s->loaded, "config"), "chat"));
+
+	if (p != NULL)
+		evbuffer_add_printf(s->system,
+		    "%sThis conversation is a chat on %s. All that you write "
+		    "is "
+		    "sent there, and Markdown is shown as its formatting.",
+		    evbuffer_get_length(s->system) > 0 ? "\n\n" : "", p->title);
+	if (p != NULL && has_tool(s, "read"))
+		json_array_append(s->tools, tool_describe("send_file"));
 	setup_continue(s);
 }
 
@@ -104,6 +123,7 @@ finish(struct setup *s)
 static void (*const sources[])(struct setup *) = {
 	from_config,
 	from_search_engine,
+	from_chat,
 	workspace_grants,
 	from_repositories,
 	workspace_survey,

@@ -22,9 +22,9 @@
 static void
 reply_health(struct exchange *x, const struct record *reply)
 {
-	json_t *health = json_pack("{s:s,s:i,s:i,s:[s,s]}", "status", "healthy",
-	    "channels", 0, "apiVersion", 1, "capabilities",
-	    "conversation-sync-v1", "chat-resume-v1");
+	json_t *health = json_pack("{s:s,s:i,s:[s,s]}", "status", "healthy",
+	    "apiVersion", 1, "capabilities", "conversation-sync-v1",
+	    "chat-resume-v1");
 
 	json_object_update(health, reply->head);
 	exchange_reply_take(x, 200, health);

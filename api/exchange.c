@@ -239,8 +239,15 @@ void
 exchange_ask_egress_take(
     struct exchange *x, const char *method, json_t *params, answer_fn *answered)
 {
+	exchange_ask_egress_with_take(x, method, params, NULL, answered);
+}
+
+void
+exchange_ask_egress_with_take(struct exchange *x, const char *method,
+    json_t *params, const struct part *part, answer_fn *answered)
+{
 	x->answered = answered;
-	x->egress = egress_call_take(method, params, NULL, egress_answered, x);
+	x->egress = egress_call_take(method, params, part, egress_answered, x);
 	exchange_after(x, DEADLINE_MS, overdue);
 }
 

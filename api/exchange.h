@@ -81,6 +81,8 @@ void exchange_ask_with_take(struct exchange *, const char *method,
     json_t *params, const struct part *, answer_fn *);
 void exchange_ask_egress_take(
     struct exchange *, const char *method, json_t *params, answer_fn *);
+void exchange_ask_egress_with_take(struct exchange *, const char *method,
+    json_t *params, const struct part *, answer_fn *);
 
 /* Runs due after so long, unless it has ended or has asked something since. */
 void exchange_after(struct exchange *, int64_t ms, exchange_fn *due);

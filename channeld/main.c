@@ -6,6 +6,8 @@
 #include "api/subscriptions.h"
 #include "api/surveys.h"
 #include "api/upgrade.h"
+#include "channeld/channels/courier.h"
+#include "channeld/channels/roster.h"
 #include "channeld/identity.h"
 #include "channeld/openai.h"
 #include "channeld/webhook_port.h"
@@ -51,6 +53,10 @@ pushed(const struct record *r)
 		followers_pass(r->head);
 	else if (json_get_equals(r->head, "push", "unasked"))
 		subscriptions_wake(json_get_integer(r->head, "conversation"));
+	else if (json_get_equals(r->head, "push", "outbox"))
+		courier_wake();
+	else if (json_get_equals(r->head, "push", "channels"))
+		roster_refresh();
 }
 
 static void
@@ -58,13 +64,22 @@ connected(void)
 {
 	followers_catch_up();
 	subscriptions_catch_up();
+	roster_refresh();
+}
+
+/* The channels come first, as a socket may stay for long. */
+static bool
+is_busy(void)
+{
+	return roster_is_busy() || chats_remain();
 }
 
 static void
 drain(struct control_message *m)
 {
 	chats_close(SERVICE_RESTART);
-	http_leave(m, chats_remain);
+	roster_leave();
+	http_leave(m, is_busy);
 }
 
 /* The turns have ended, and each socket is closed once it has heard so. */
@@ -72,7 +87,8 @@ static void
 stop(struct control_message *m)
 {
 	chats_close(GOING_AWAY);
-	http_leave(m, chats_remain);
+	roster_leave();
+	http_leave(m, is_busy);
 }
 
 static void

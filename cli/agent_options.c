@@ -22,12 +22,6 @@
 #define ROUNDS_MAX 10000
 
 static json_t *
-read_text(const char *value, struct error *err)
-{
-	return json_string(value);
-}
-
-static json_t *
 read_optional(const char *value, struct error *err)
 {
 	return *value != '\0' ? json_string(value) : json_null();
@@ -121,7 +115,7 @@ const struct list agent_lists[] = {
 	{ "mount", "mounts", mount_read, .name = mount_name },
 	{ "mcp", "mcpServers", .read = read_server },
 	{ "allow-host", "allowHosts", .read = read_host },
-	{ "env", "env", read_text, .name = variable_name },
+	{ "env", "env", lists_read_text, .name = variable_name },
 	{ "skills", "paths", directory_read, .parent = "skills" },
 	{ "secret", "secrets", lookup_secret, .name = variable_name },
 	{ "git", "gitRemotes", git_grant_read, git_grant_name,
@@ -134,22 +128,22 @@ static const struct {
 	const char *key;
 	json_t *(*read)(const char *value, struct error *);
 } settings[] = {
-	{ "model", "model", read_text },
-	{ "prompt", "systemPrompt", read_text },
+	{ "model", "model", lists_read_text },
+	{ "prompt", "systemPrompt", lists_read_text },
 	{ "prompt-file", "systemPrompt", read_file },
 	{ "workspace", "workspace", directory_read },
-	{ "tier", "tier", read_text },
+	{ "tier", "tier", lists_read_text },
 	{ "git-name", "gitName", read_optional },
 	{ "git-email", "gitEmail", read_optional },
 	{ "tools", "tools", read_list },
 	{ "max-tokens", "maxTokens", read_number },
 	{ "max-rounds", "maxRounds", read_number },
-	{ "on-interrupt", "onInterrupt", read_text },
+	{ "on-interrupt", "onInterrupt", lists_read_text },
 	{ "fallback-models", "fallbackModels", read_list },
 	{ "allow-tools", "allowTools", read_list },
 	{ "ask-tools", "askTools", read_list },
 	{ "deny-tools", "denyTools", read_list },
-	{ "thinking", "thinking", read_text },
+	{ "thinking", "thinking", lists_read_text },
 	{ "context-tokens", "contextTokens", read_number },
 	{ "daily-tokens", "dailyTokens", read_token_cap },
 	{ "daily-cost", "dailyCost", read_cost_cap },

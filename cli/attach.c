@@ -12,31 +12,6 @@
 #include "common/file.h"
 #include "common/json.h"
 
-/* By content, since providers refuse an image whose type is misnamed. */
-static const char *
-image_type(const char *bytes, size_t size)
-{
-	static const struct {
-		const char *type, *magic;
-		size_t at;
-	} kinds[] = {
-		{ "image/png", "\x89PNG\r\n\x1a\n", 0 },
-		{ "image/jpeg", "\xff\xd8\xff", 0 },
-		{ "image/gif", "GIF87a", 0 },
-		{ "image/gif", "GIF89a", 0 },
-		{ "image/webp", "WEBPVP8", 8 },
-	};
-
-	for (size_t i = 0; i < nitems(kinds); i++) {
-		size_t length = strlen(kinds[i].magic);
-
-		if (size >= kinds[i].at + length &&
-		    memcmp(bytes + kinds[i].at, kinds[i].magic, length) == 0)
-			return kinds[i].type;
-	}
-	return NULL;
-}
-
 static void
 append_take(json_t **list, json_t *item)
 {
@@ -74,7 +49,8 @@ attach_path(struct attachments *a, const char *path, struct error *err)
 	if (bytes == NULL)
 		return -1;
 
-	const char *type = image_type(bytes, size), *name = basename(path);
+	const char *type = attached_image_type(bytes, size),
+		   *name = basename(path);
 	if (type != NULL && json_array_size(a->images) == MESSAGE_IMAGES_MAX)
 		return fail(err, ERR_INVALID, "a message can have %d images",
 		    MESSAGE_IMAGES_MAX);

@@ -3,6 +3,12 @@
 #include "cli/lists.h"
 #include "common/alloc.h"
 
+json_t *
+lists_read_text(const char *value, struct error *err)
+{
+	return json_string(value);
+}
+
 static char *
 item_text(const struct list *l, const json_t *item)
 {
@@ -69,8 +75,8 @@ drop(const struct list *l, json_t *items, const char *value, struct error *err)
 	if (json_array_remove(items, position(l, items, name)) == 0)
 		return 0;
 	return fail(err, ERR_NOT_FOUND,
-	    "there is no --%s %s to remove; see 'muster agent show'", l->flag,
-	    typed);
+	    "there is no --%s %s to remove; 'show' lists what there is",
+	    l->flag, typed);
 }
 
 static json_t *

@@ -27,6 +27,9 @@ struct list {
 	const char *parent; /* the object that key is in, if not the top */
 };
 
+/* A read for items that are plain strings. */
+json_t *lists_read_text(const char *value, struct error *);
+
 /* Sets in changes each list that the command edits. config may be NULL. */
 int lists_edit(const struct list *, const struct command *,
     const json_t *config, json_t *changes, struct error *);

@@ -53,17 +53,11 @@ list(const struct command *c, struct error *err)
 	return 0;
 }
 
-static json_t *
-read_text(const char *value, struct error *err)
-{
-	return json_string(value);
-}
-
 static const struct list lists[] = {
-	{ "env", "env", .read = read_text },
+	{ "env", "env", .read = lists_read_text },
 	{ "secret", "secrets", .read = lookup_secret },
 	{ "mount", "mounts", mount_read, .name = mount_name },
-	{ "header", "headers", .read = read_text },
+	{ "header", "headers", .read = lists_read_text },
 	{ "secret-header", "secretHeaders", .read = lookup_secret },
 	{ 0 },
 };

@@ -16,6 +16,7 @@ extern const struct noun doctor_noun;
 extern const struct noun logs_noun;
 extern const struct noun memory_noun;
 extern const struct noun mcp_noun;
+extern const struct noun channel_noun;
 extern const struct noun model_noun;
 extern const struct noun provider_noun;
 extern const struct noun queue_noun;

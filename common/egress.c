@@ -23,6 +23,7 @@ struct egress_call {
 	LIST_ENTRY(egress_call) entry;
 	json_int_t id;
 	struct line *line; /* NULL once it is over */
+	bool idle;
 	egress_fn *received;
 	void *arg;
 };
@@ -48,6 +49,37 @@ finish(struct line *l, struct egress_call *c)
 }
 
 static void
+cancel(struct egress_call *c)
+{
+	if (c->line->link != NULL)
+		link_send_take(c->line->link,
+		    json_pack("{s:s,s:I}", "method", "cancel", "id", c->id),
+		    NULL);
+	finish(c->line, c);
+}
+
+/* A callback may free other calls, so each search starts afresh. */
+static void
+fail_calls(struct line *l, bool only_idle)
+{
+	error_auto err = { 0 };
+
+	fail(&err, ERR_GONE, "muster-egressd was restarted");
+	for (size_t i = 0; i < BUCKETS;) {
+		struct egress_call *c = LIST_FIRST(&l->running[i]);
+
+		while (c != NULL && only_idle && !c->idle)
+			c = LIST_NEXT(c, entry);
+		if (c == NULL) {
+			i++;
+			continue;
+		}
+		cancel(c);
+		c->received(NULL, &err, c->arg);
+	}
+}
+
+static void
 on_record(const struct record *r, void *arg)
 {
 	json_int_t id = json_get_integer(r->head, "id");
@@ -57,6 +89,7 @@ on_record(const struct record *r, void *arg)
 
 	if (json_get_bool(r->head, "draining") && l == current) {
 		current = NULL;
+		fail_calls(l, true);
 		end_if_unused(l);
 	}
 	LIST_FOREACH (c, &l->running[(size_t)id % BUCKETS], entry)
@@ -74,19 +107,12 @@ on_record(const struct record *r, void *arg)
 static void
 line_end(void *arg)
 {
-	error_auto err = { 0 };
 	struct line *l = arg;
-	struct egress_call *c;
 
 	if (l == current)
 		current = NULL;
 	link_free(&l->link);
-	fail(&err, ERR_GONE, "muster-egressd was restarted");
-	for (size_t i = 0; i < BUCKETS; i++)
-		while ((c = LIST_FIRST(&l->running[i])) != NULL) {
-			finish(l, c);
-			c->received(NULL, &err, c->arg);
-		}
+	fail_calls(l, false);
 	timer_free(&l->end);
 	LIST_REMOVE(l, entry);
 	free(l);
@@ -131,6 +157,7 @@ egress_call_take(const char *method, json_t *params, const struct part *body,
 	*c = (struct egress_call){
 		.id = ++last_id,
 		.line = current,
+		.idle = json_get_bool(head, "idle"),
 		.received = received,
 		.arg = arg,
 	};
@@ -151,12 +178,8 @@ egress_call_free(struct egress_call **cp)
 	if (c == NULL)
 		return;
 	*cp = NULL;
-	if (c->line != NULL && c->line->link != NULL)
-		link_send_take(c->line->link,
-		    json_pack("{s:s,s:I}", "method", "cancel", "id", c->id),
-		    NULL);
 	if (c->line != NULL)
-		finish(c->line, c);
+		cancel(c);
 	free(c);
 }
 

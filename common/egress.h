@@ -17,7 +17,10 @@ struct egress_call;
 typedef void egress_fn(
     const struct record *reply, const struct error *err, void *arg);
 
-/* The caller owns the handle. params and body may be NULL. */
+/*
+ * The caller owns the handle. params and body may be NULL. A call whose params
+ * have "idle" only waits for news, and does not keep a replaced egressd.
+ */
 struct egress_call *egress_call_take(const char *method, json_t *params,
     const struct part *body, egress_fn *, void *arg);
 

@@ -3,12 +3,14 @@
 #include <sys/param.h>
 
 #include "common/alloc.h"
+#include "common/attached.h"
 #include "common/child.h"
 #include "common/journal.h"
 #include "common/json.h"
 #include "common/log.h"
 #include "egressd/demo.h"
 #include "egressd/exchange.h"
+#include "egressd/platform.h"
 #include "egressd/secret.h"
 #include "egressd/transfer.h"
 
@@ -18,13 +20,19 @@ static const size_t reply_max[] = {
 	[ENDPOINT_MODELS] = (size_t)16 * 1024 * 1024,
 };
 
+/* Longer than a long poll. */
+#define PLATFORM_SILENCE_MS 45000
+
 struct exchange {
 	struct job job;
 	struct store *store;
 	enum endpoint endpoint;
 	char *body; /* of job.size bytes, or NULL */
 	json_t *piece_head;
-	char *provider, *key;
+	json_t *asked; /* of a channel: its caller's request */
+	char *service; /* as errors name it */
+	char *key;
+	size_t received_max;
 	char *page;  /* the cursor of a model list, or empty */
 	char *agent; /* whose own key a model list is asked with, or NULL */
 
@@ -50,7 +58,8 @@ exchange_free(void *arg)
 	evbuffer_free(x->held);
 	secret_freep(&x->key);
 	json_decref(x->piece_head);
-	free(x->provider);
+	json_decref(x->asked);
+	free(x->service);
 	free(x->page);
 	free(x->agent);
 	free(x->body);
@@ -131,9 +140,9 @@ on_piece(const struct part *piece, void *arg)
 	if (x->refused) {
 		if (x->received >= REFUSAL_READ)
 			finish_refusal(x);
-	} else if (x->received > reply_max[x->endpoint]) {
-		fail(&err, ERR_UPSTREAM, "provider %s sent more than %zu MiB",
-		    x->provider, reply_max[x->endpoint] >> 20);
+	} else if (x->received > x->received_max) {
+		fail(&err, ERR_UPSTREAM, "%s sent more than %zu MiB",
+		    x->service, x->received_max >> 20);
 		finish(x, &err);
 	} else
 		pass_on(x);
@@ -158,8 +167,7 @@ on_end(const struct error *cause, void *arg)
 	if (cause == NULL)
 		release(x, evbuffer_get_length(x->held));
 	else
-		fail(&err, cause->code, "provider %s: %s", x->provider,
-		    cause->msg);
+		fail(&err, cause->code, "%s: %s", x->service, cause->msg);
 	finish(x, cause != NULL ? &err : NULL);
 }
 
@@ -172,14 +180,41 @@ on_pause_changed(void *arg)
 		transfer_pause(x->transfer, x->job.paused);
 }
 
+static const struct transfer_handlers handlers = {
+	.status = on_status,
+	.piece = on_piece,
+	.end = on_end,
+};
+
+static int
+call_platform(struct exchange *x, json_t *grant, struct error *err)
+{
+	const struct platform *p = platform_find(
+	    json_get_string(grant, "adapter"));
+	target_auto target = { 0 };
+
+	if (p == NULL)
+		return fail(err, ERR_INVALID, "there is no such platform");
+	x->service = xstrdup(p->title);
+	x->received_max = ATTACHED_FILE_MAX;
+	x->key = platform_secret(
+	    x->store, json_get_string(x->asked, "channel"), p->secrets[0], err);
+	if (x->key == NULL ||
+	    platform_target(p, json_get_string(grant, "apiBaseUrl"), x->asked,
+		x->key, &target, err) < 0)
+		return -1;
+	x->transfer = transfer_relay(
+	    &(struct transfer_relay){ x->body != NULL ? "POST" : "GET",
+		target.url, target.headers, { x->body, x->job.size, false },
+		.once = json_get_bool(x->asked, "once") },
+	    PLATFORM_SILENCE_MS, &handlers, x);
+	on_pause_changed(x);
+	return 0;
+}
+
 static int
 call_provider(struct exchange *x, json_t *grant, struct error *err)
 {
-	static const struct transfer_handlers handlers = {
-		.status = on_status,
-		.piece = on_piece,
-		.end = on_end,
-	};
 	const json_t *provider = json_object_get(grant, "provider");
 	struct part body = { .data = x->body, .size = x->job.size };
 	const struct part *post = x->endpoint == ENDPOINT_CALL ? &body : NULL;
@@ -189,7 +224,8 @@ call_provider(struct exchange *x, json_t *grant, struct error *err)
 	if (json_read(grant, err, "{s:{s:s},s?s}", "provider", "name", &name,
 		"model", &subject) < 0)
 		return -1;
-	x->provider = xstrdup(name);
+	x->service = xasprintf("provider %s", name);
+	x->received_max = reply_max[x->endpoint];
 	if (json_get_equals(provider, "baseUrl", DEMO_URL)) {
 		x->demo = demo_start(post, &handlers, x);
 		return 0;
@@ -214,18 +250,15 @@ on_granted(const struct record *reply, const struct error *refusal, void *arg)
 	call_free(&x->lookup);
 	if (refusal != NULL)
 		finish(x, refusal);
-	else if (call_provider(x, reply->head, &err) < 0)
+	else if ((x->asked != NULL ? call_platform : call_provider)(
+		     x, reply->head, &err) < 0)
 		finish(x, &err);
 }
 
-int
-exchange_start_take(const struct request *req, struct store *store,
-    enum endpoint endpoint, const char *method, json_t *params,
-    struct error *err)
+static struct exchange *
+exchange_new(const struct request *req, struct store *store, struct error *err)
 {
 	struct exchange *x = xcalloc(1, sizeof(*x));
-	const char *page = json_get_string(req->params, "page");
-	const char *agent = json_get_string(req->params, "agent");
 
 	x->job = (struct job){
 		.peer = req->peer,
@@ -236,20 +269,55 @@ exchange_start_take(const struct request *req, struct store *store,
 		.arg = x,
 	};
 	if (peer_add_job(&x->job, err) < 0) {
-		json_decref(params);
 		free(x);
-		return -1;
+		return NULL;
 	}
 	x->store = store;
 	x->held = evbuffer_new();
-	x->endpoint = endpoint;
-	if (endpoint == ENDPOINT_MODELS && agent != NULL)
-		x->agent = xstrdup(agent);
-	x->page = xstrdup(page != NULL ? page : "");
 	if (req->body != NULL)
 		x->body = memcpy(
 		    xmalloc(x->job.size), req->body->data, x->job.size);
 	x->piece_head = json_pack("{s:I}", "id", req->id);
+	return x;
+}
+
+int
+exchange_start_take(const struct request *req, struct store *store,
+    enum endpoint endpoint, const char *method, json_t *params,
+    struct error *err)
+{
+	struct exchange *x = exchange_new(req, store, err);
+	const char *page = json_get_string(req->params, "page");
+	const char *agent = json_get_string(req->params, "agent");
+
+	if (x == NULL) {
+		json_decref(params);
+		return -1;
+	}
+	x->endpoint = endpoint;
+	if (endpoint == ENDPOINT_MODELS && agent != NULL)
+		x->agent = xstrdup(agent);
+	x->page = xstrdup(page != NULL ? page : "");
 	x->lookup = journal_call_take(method, params, NULL, 0, on_granted, x);
+	return 0;
+}
+
+int
+exchange_start_channel(const struct request *req, struct store *store,
+    json_t *config, struct error *err)
+{
+	struct exchange *x = exchange_new(req, store, err);
+
+	if (x == NULL)
+		return -1;
+	x->asked = json_incref(req->params);
+	if (config != NULL)
+		on_granted(&(struct record){ .head = config }, NULL, x);
+	else
+		x->lookup = journal_call_take("channel.authorize",
+		    json_pack("{s:s?,s:I}", "channel",
+			json_get_string(req->params, "channel"), "holder",
+			(json_int_t)req->from->instance),
+		    NULL, 0, on_granted, x);
 	return 0;
 }

@@ -1,4 +1,7 @@
-/* One request to a provider, from journald's leave to the reply's last byte. */
+/*
+ * One request to a provider or a chat platform, from journald's leave to the
+ * reply's last byte.
+ */
 #ifndef EGRESSD_EXCHANGE_H
 #define EGRESSD_EXCHANGE_H
 
@@ -12,5 +15,12 @@
  */
 int exchange_start_take(const struct request *, struct store *, enum endpoint,
     const char *method, json_t *params, struct error *);
+
+/*
+ * The same for a chat platform. Unless the channel's config is given, journald
+ * is asked for it, and whether the caller holds the channel.
+ */
+int exchange_start_channel(
+    const struct request *, struct store *, json_t *config, struct error *);
 
 #endif

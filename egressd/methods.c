@@ -2,6 +2,7 @@
 #include "common/json.h"
 #include "egressd/exchange.h"
 #include "egressd/measure.h"
+#include "egressd/platform.h"
 
 static struct store *store;
 
@@ -53,6 +54,31 @@ model_list(const struct request *req, struct error *err)
 		    provider);
 	return exchange_start_take(req, store, ENDPOINT_MODELS, "provider.get",
 	    json_pack("{s:s}", "name", provider), err);
+}
+
+static int
+channel_call(const struct request *req, struct error *err)
+{
+	return exchange_start_channel(req, store, NULL, err);
+}
+
+/* The operator names the address, as for a channel that has been made. */
+static int
+channel_probe(const struct request *req, struct error *err)
+{
+	json_t *config;
+
+	if (json_read(req->params, err, "{s:o}", "config", &config) < 0)
+		return -1;
+	return exchange_start_channel(req, store, config, err);
+}
+
+static int
+channel_verify(const struct request *req, struct error *err)
+{
+	if (platform_verify(store, req->params, req->body, err) < 0)
+		return -1;
+	return reply_end(req);
 }
 
 static int
@@ -118,7 +144,10 @@ credential_agent(const struct request *req, struct error *err)
 const struct method methods[] = {
 	{ "model.call", FROM_AGENTD, model_call },
 	{ "model.list", FROM_MGMTD, model_list },
-	{ "cancel", FROM_AGENTD | FROM_MGMTD, cancel },
+	{ "channel.call", FROM_CHANNELD, channel_call },
+	{ "channel.probe", FROM_MGMTD, channel_probe },
+	{ "channel.verify", FROM_CHANNELD, channel_verify },
+	{ "cancel", FROM_AGENTD | FROM_FRONT, cancel },
 	{ "credential.list", FROM_MGMTD, credential_list },
 	{ "credential.set", FROM_MGMTD, credential_set },
 	{ "credential.remove", FROM_MGMTD, credential_remove },

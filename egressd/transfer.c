@@ -290,9 +290,6 @@ set_upload(struct transfer *t, const struct transfer_relay *r)
 	    t->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)r->size);
 	curl_easy_setopt(t->easy, CURLOPT_READFUNCTION, on_room);
 	curl_easy_setopt(t->easy, CURLOPT_READDATA, t);
-
-	/* It could not be sent again if a kept connection proved dead. */
-	curl_easy_setopt(t->easy, CURLOPT_FRESH_CONNECT, 1L);
 }
 
 struct transfer *
@@ -308,6 +305,10 @@ transfer_relay(const struct transfer_relay *r, int64_t silence_ms,
 		set_upload(t, r);
 	else if (r->body.size > 0 || strcmp(r->verb, "GET") != 0)
 		set_body(t, &r->body);
+
+	/* Nor could an upload be sent again, if a kept one proved dead. */
+	if (r->once || t->pull != NULL)
+		curl_easy_setopt(t->easy, CURLOPT_FRESH_CONNECT, 1L);
 
 	/* Else libcurl calls a body without a type a form. */
 	add_header(t, "Content-Type:");

@@ -41,6 +41,9 @@ struct transfer_relay {
 	 */
 	ssize_t (*pull)(char *into, size_t most, void *arg);
 	int64_t size;
+
+	/* It must not be sent twice, as it is if a kept connection is cut. */
+	bool once;
 };
 
 /* The status is told without waiting for a body, which comes decoded. */

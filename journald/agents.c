@@ -5,6 +5,7 @@
 #include "common/id.h"
 #include "journald/agent_config.h"
 #include "journald/agents.h"
+#include "journald/channels/registry.h"
 #include "journald/children/checkouts.h"
 #include "journald/children/life.h"
 #include "journald/conversations.h"
@@ -231,6 +232,7 @@ agent_delete(struct request *req, struct error *err)
 	stop(req, id);
 	conversations_archive(req, id);
 	notes_remove_all(id);
+	channels_forget_agent(req, id);
 	inbox_forget_agent(req, id);
 	announce_take(req, id, json_pack("[s]", "removed"));
 	sql_run("DELETE FROM survey WHERE agent = ?", "s", id);

@@ -257,6 +257,19 @@ conversation_create(struct request *req, struct error *err)
 	return reply_summary(req, key);
 }
 
+int64_t
+conversation_open(struct request *req, const char *agent, const char *title)
+{
+	int64_t key = sql_number(
+	    "INSERT INTO conversation (id, kind, agent, agent_name, title,"
+	    " created_at, updated_at) SELECT ?1, 'user', id, name, ?2, ?3, ?3"
+	    " FROM agent WHERE id = ?4 RETURNING key",
+	    "ssis", uuid_new().text, title, req->now, agent);
+
+	announce(req, key);
+	return key;
+}
+
 int
 conversation_get(struct request *req, struct error *err)
 {

@@ -27,6 +27,10 @@ int conversation_find_live(
 bool conversation_find_legacy(struct request *req, const char *agent,
     const char *id, struct conversation *);
 
+/* One that the server itself begins. 0 if there is no such agent. */
+int64_t conversation_open(
+    struct request *, const char *agent, const char *title);
+
 /* Raises the revision, sets the status unless it is NULL, and tells clients. */
 int64_t conversation_touch(struct request *, int64_t key, const char *status);
 

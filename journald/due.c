@@ -1,4 +1,5 @@
 #include "journald/due.h"
+#include "journald/channels/arrivals.h"
 #include "journald/children/life.h"
 #include "journald/children/messages.h"
 #include "journald/children/progress.h"
@@ -14,6 +15,7 @@ static due_fn *const actions[] = {
 	[DUE_CHILD_QUESTION] = question_time_out,
 	[DUE_WORKERS] = workers_time_out,
 	[DUE_RUN_NOTICE] = run_announce,
+	[DUE_CHAT] = arrivals_advance,
 };
 
 void

@@ -10,6 +10,32 @@
 #define COUNT_MAX 1000
 #define TOTAL_MAX ((int64_t)1 << 30)
 
+static int
+insert(int64_t conversation, const char *id, const char *name, int64_t size,
+    const struct part *content, struct error *err)
+{
+	if (sql_number("SELECT count(*) >= ? OR sum(size) + ? > ? FROM file"
+		       " WHERE conversation = ?",
+		"biii", COUNT_MAX, size, TOTAL_MAX, conversation))
+		return fail(err, ERR_CONFLICT,
+		    "a conversation holds %d files and 1 GiB; start another",
+		    COUNT_MAX);
+	sql_run("INSERT INTO file VALUES (?, ?, ?, ?, ?, ?)", "issip",
+	    conversation, id, name, size, content);
+	return 0;
+}
+
+char *
+file_attach(int64_t conversation, const char *name, int64_t size,
+    const struct part *content, struct error *err)
+{
+	struct uuid id = uuid_new();
+
+	if (insert(conversation, id.text, name, size, content, err) < 0)
+		return NULL;
+	return file_entry(conversation, id.text, err);
+}
+
 int
 file_store(struct request *req, struct error *err)
 {
@@ -25,14 +51,8 @@ file_store(struct request *req, struct error *err)
 		return -1;
 	if (req->nparts != 1)
 		return fail(err, ERR_INVALID, "the file has no content");
-	if (sql_number("SELECT count(*) >= ? OR sum(size) + ? > ? FROM file"
-		       " WHERE conversation = ?",
-		"biii", COUNT_MAX, size, TOTAL_MAX, c.key))
-		return fail(err, ERR_CONFLICT,
-		    "a conversation holds %d files and 1 GiB; start another",
-		    COUNT_MAX);
-	sql_run("INSERT INTO file VALUES (?, ?, ?, ?, ?, ?)", "issip", c.key,
-	    id.text, name, size, &req->parts[0]);
+	if (insert(c.key, id.text, name, size, &req->parts[0], err) < 0)
+		return -1;
 	return reply_take(req,
 	    json_pack(
 		"{s:s,s:s,s:I}", "id", id.text, "name", name, "size", size));

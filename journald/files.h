@@ -13,4 +13,8 @@ method_fn file_fetch;
 /* The text of the context's "file" entry, for the caller to free. */
 char *file_entry(int64_t conversation, const char *id, struct error *);
 
+/* Stores a file whose blob has been kept, and gives that entry. */
+char *file_attach(int64_t conversation, const char *name, int64_t size,
+    const struct part *content, struct error *);
+
 #endif

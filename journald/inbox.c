@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 #include "common/id.h"
 #include "journald/blobs.h"
+#include "journald/channels/replies.h"
 #include "journald/children/life.h"
 #include "journald/context.h"
 #include "journald/events.h"
@@ -72,15 +73,21 @@ load(int64_t key, struct stored *s)
 	return true;
 }
 
+bool
+inbox_is_full(int64_t conversation)
+{
+	return sql_number("SELECT count(*) FROM input" OF_CONVERSATION
+			  " AND origin != 'notification'",
+		   "i", conversation) >= WAITING_MAX;
+}
+
 static int
 store(struct request *req, int64_t conversation, const struct message *m,
     bool steer, struct error *err)
 {
 	json_auto_t *extras = json_array();
 
-	if (sql_number("SELECT count(*) FROM input" OF_CONVERSATION
-		       " AND origin != 'notification'",
-		"i", conversation) >= WAITING_MAX)
+	if (inbox_is_full(conversation))
 		return fail(err, ERR_BUSY,
 		    "%d messages already wait in this conversation",
 		    WAITING_MAX);
@@ -204,6 +211,8 @@ join(struct request *req, int64_t conversation, int64_t turn, int64_t key,
 		return true;
 	}
 	show(req, conversation, turn, &s);
+	if (reply)
+		reply_begin(req, conversation, turn, s.id);
 	sql_run("UPDATE input SET waiting = 0, turn = ?, preview = NULL,"
 		" body = NULL WHERE key = ?",
 	    "ii", turn, key);

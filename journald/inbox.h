@@ -25,7 +25,9 @@ enum when_busy {
 int inbox_post(struct request *, int64_t conversation, const struct message *,
     enum when_busy, struct error *);
 
-/* The same for a legacy turn, which runs its follow-ups itself. */
+bool inbox_is_full(int64_t conversation);
+
+/* As inbox_post, for a legacy turn, which runs its follow-ups itself. */
 int inbox_post_legacy(
     struct request *, int64_t conversation, bool steer, struct error *);
 

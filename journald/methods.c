@@ -6,6 +6,13 @@
 #include "journald/audit.h"
 #include "journald/blobs.h"
 #include "journald/calls.h"
+#include "journald/channels/arrivals.h"
+#include "journald/channels/chats.h"
+#include "journald/channels/dispatch.h"
+#include "journald/channels/holders.h"
+#include "journald/channels/replies.h"
+#include "journald/channels/senders.h"
+#include "journald/channels/status.h"
 #include "journald/children/runs.h"
 #include "journald/children/views.h"
 #include "journald/context.h"
@@ -147,6 +154,27 @@ static const struct method methods[] = {
 	{ "mcp.tools", FROM_AGENTD, EFFECT_READ, mcp_tools },
 	{ "mcp.keep", FROM_AGENTD, EFFECT_WRITE, mcp_keep },
 	{ "mcp.compare", FROM_AGENTD, EFFECT_WRITE, mcp_compare },
+
+	{ "channel.create", FROM_MGMTD, EFFECT_SYNC, channel_create },
+	{ "channel.list", FROM_MGMTD, EFFECT_READ, channel_list },
+	{ "channel.get", FROM_MGMTD, EFFECT_READ, channel_get },
+	{ "channel.update", FROM_MGMTD, EFFECT_SYNC, channel_update },
+	{ "channel.delete", FROM_MGMTD, EFFECT_SYNC, channel_delete },
+	{ "channel.restart", FROM_MGMTD, EFFECT_WRITE, channel_restart },
+	{ "channel.states", FROM_MGMTD, EFFECT_READ, channel_status_list },
+	{ "channel.state", FROM_MGMTD, EFFECT_READ, channel_status_get },
+	{ "channel.accept", FROM_MGMTD, EFFECT_SYNC, sender_accept },
+	{ "channel.revoke", FROM_MGMTD, EFFECT_SYNC, sender_revoke },
+	{ "channel.bind", FROM_MGMTD, EFFECT_SYNC, chat_bind },
+	{ "channel.survey", FROM_CHANNELD, EFFECT_READ, holder_survey },
+	{ "channel.claim", FROM_CHANNELD, EFFECT_WRITE, holder_claim },
+	{ "channel.release", FROM_CHANNELD, EFFECT_WRITE, holder_release },
+	{ "channel.report", FROM_CHANNELD, EFFECT_WRITE, holder_report },
+	{ "channel.authorize", FROM_EGRESSD, EFFECT_READ, holder_authorize },
+	{ "channel.receive", FROM_CHANNELD, EFFECT_SYNC, arrivals_receive },
+	{ "outbox.take", FROM_CHANNELD, EFFECT_SYNC, dispatch_take },
+	{ "outbox.report", FROM_CHANNELD, EFFECT_WRITE, dispatch_report },
+	{ "outbox.file", FROM_AGENTD, EFFECT_WRITE, reply_send_file },
 
 	{ "ticket.issue", FROM_FRONT, EFFECT_WRITE, ticket_issue },
 	{ "ticket.redeem", FROM_CHANNELD, EFFECT_WRITE, ticket_redeem },

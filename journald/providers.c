@@ -76,9 +76,8 @@ provider_list(struct request *req, struct error *err)
 	return reply_take(req, json_pack("{s:o}", "providers", all));
 }
 
-/* Returns url without final slashes, or NULL. */
-static char *
-check_url(const char *url, struct error *err)
+char *
+base_url_check(const char *member, const char *url, struct error *err)
 {
 	const char *host = strstr(url, "://");
 	size_t size = strlen(url);
@@ -91,9 +90,9 @@ check_url(const char *url, struct error *err)
 	if (!plain || strcspn(host + 3, "/") == 0 ||
 	    strcspn(host + 3, "@") < strcspn(host + 3, "/")) {
 		fail(err, ERR_INVALID,
-		    "baseUrl must be an http:// or https:// address of at most "
+		    "%s must be an http:// or https:// address of at most "
 		    "%d characters, without spaces, a password or a query",
-		    URL_BYTES);
+		    member, URL_BYTES);
 		return NULL;
 	}
 	while (url[size - 1] == '/')
@@ -136,7 +135,7 @@ provider_put(struct request *req, struct error *err)
 		    "openai-responses and gemini, not \"%.64s\"",
 		    api);
 
-	char_auto *url = check_url(given_url, err);
+	char_auto *url = base_url_check("baseUrl", given_url, err);
 	if (url == NULL)
 		return -1;
 	sql_run("REPLACE INTO provider VALUES (?, ?, ?, ?)", "sssb", name, api,

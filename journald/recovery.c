@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "journald/blobs.h"
+#include "journald/channels/holders.h"
 #include "journald/children/checkouts.h"
 #include "journald/children/life.h"
 #include "journald/inbox.h"
@@ -20,6 +21,7 @@ forget(struct request *req, int64_t instance, const char *reason)
 	leases_orphan(req, instance, reason);
 	turns_cancel_where(req, NULL, instance);
 	oneoffs_forget(req, instance);
+	holders_forget(req, instance);
 	blobs_drop_unkept(instance);
 	sql_run("DELETE FROM sender WHERE instance = ?", "i", instance);
 }
@@ -28,6 +30,7 @@ static void
 begin_boot(struct request *req)
 {
 	oneoffs_forget(req, 0);
+	holders_forget(req, 0);
 
 	int64_t last = sql_number("SELECT max(turn) FROM lease", "");
 

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "journald/audit.h"
 #include "journald/calls.h"
+#include "journald/channels/questions.h"
 #include "journald/children/progress.h"
 #include "journald/events.h"
 #include "journald/hosts.h"
@@ -82,6 +83,7 @@ request_open(struct request *req, const struct question *q)
 	events_append_take(req, q->conversation, q->turn, "event",
 	    json_pack("{s:s,s:s,s:s,s:O}", "type", "question", "id", id.text,
 		"question", q->text, "options", options));
+	question_opened(req, id.text);
 
 	/* A child's user is watching the conversation at its root. */
 	stmt_auto *child = sql_bind("SELECT root, brief ->> 'description' FROM "
@@ -218,8 +220,22 @@ settle(struct request *req, const char *id, const char *decision,
 		audit_approval(req, a.conversation, kind->name, subject, state);
 	if (kind->answered(req, &a, err) < 0)
 		return -1;
+	question_settled(req, id);
 	return reply_take(
 	    req, json_pack("{s:s,s:s}", "id", id, "state", state));
+}
+
+int
+request_settle(
+    struct request *req, const char *id, const char *answer, struct error *err)
+{
+	sql_run("SAVEPOINT answer", "");
+
+	int result = settle(req, id, NULL, answer, err);
+	if (result < 0)
+		sql_run("ROLLBACK TO answer", "");
+	sql_run("RELEASE answer", "");
+	return result;
 }
 
 int
@@ -288,8 +304,13 @@ request_list(struct request *req, struct error *err)
 void
 requests_close(struct request *req, int64_t turn)
 {
-	if (sql_run("UPDATE request SET state = 'closed'"
-		    " WHERE turn = ? AND state = 'pending'",
-		"i", turn))
-		hosts_announce(req);
+	char_auto *one = sql_string(
+	    "UPDATE request SET state = 'closed'"
+	    " WHERE turn = ? AND state = 'pending' RETURNING id",
+	    "i", turn);
+
+	if (one == NULL)
+		return;
+	hosts_announce(req);
+	question_settled(req, one);
 }

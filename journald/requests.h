@@ -42,6 +42,10 @@ void request_permission(
 int request_answer_in_turn(struct request *, int64_t turn, const char *id,
     const char *answer, struct error *);
 
+/* An answer in words. If it fails, nothing has changed. */
+int request_settle(
+    struct request *, const char *id, const char *answer, struct error *);
+
 /* For a turn that is ending. */
 void requests_close(struct request *, int64_t turn);
 

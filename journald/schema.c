@@ -243,7 +243,52 @@ static const char *const migrations[] = {
 
 	"CREATE TABLE channel ("
 	" key INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,"
-	" registered_at INTEGER NOT NULL, config TEXT NOT NULL);",
+	" registered_at INTEGER NOT NULL, config TEXT NOT NULL,"
+	" generation INTEGER NOT NULL DEFAULT 0, holder INTEGER,"
+	" not_before INTEGER NOT NULL DEFAULT 0, account TEXT, problem TEXT);"
+	"CREATE TABLE chat ("
+	" key INTEGER PRIMARY KEY AUTOINCREMENT, channel INTEGER NOT NULL,"
+	" id TEXT NOT NULL, topic TEXT NOT NULL, title TEXT,"
+	" is_group INTEGER NOT NULL DEFAULT 0,"
+	" not_before INTEGER NOT NULL DEFAULT 0, UNIQUE (channel, id, topic));"
+	"CREATE TABLE chat_conversation ("
+	" conversation INTEGER PRIMARY KEY, chat INTEGER NOT NULL, model TEXT,"
+	" current INTEGER NOT NULL DEFAULT 1,"
+	" last_file INTEGER NOT NULL DEFAULT 0);"
+	"CREATE INDEX conversation_of_chat ON chat_conversation (chat, "
+	"current);"
+	/* One without a code has been accepted. */
+	"CREATE TABLE chat_sender ("
+	" channel INTEGER, id TEXT, name TEXT, username TEXT,"
+	" chat INTEGER NOT NULL, at INTEGER NOT NULL, code TEXT,"
+	" PRIMARY KEY (channel, id)) WITHOUT ROWID;"
+	/* It has a body while it waits. input is the message that it became. */
+	"CREATE TABLE arrival ("
+	" key INTEGER PRIMARY KEY AUTOINCREMENT, channel INTEGER NOT NULL,"
+	" id TEXT NOT NULL, chat INTEGER NOT NULL, at INTEGER NOT NULL,"
+	" stored_at INTEGER NOT NULL, ready_at INTEGER, urgent INTEGER,"
+	" input TEXT UNIQUE, body TEXT, UNIQUE (channel, id));"
+	"CREATE INDEX arrival_waiting ON arrival (chat, at)"
+	" WHERE body NOT NULL;"
+	"CREATE INDEX arrival_age ON arrival (stored_at);"
+	/*
+	 * A row with a turn is a draft: its body has the text through seq, and
+	 * shown is how much went out. message is the one to edit.
+	 */
+	"CREATE TABLE outbox ("
+	" key INTEGER PRIMARY KEY AUTOINCREMENT, chat INTEGER NOT NULL,"
+	" conversation INTEGER, kind TEXT NOT NULL, turn INTEGER, seq INTEGER,"
+	" owed INTEGER, shown INTEGER, typed_at INTEGER, message TEXT,"
+	" piece INTEGER NOT NULL DEFAULT 0, sending INTEGER NOT NULL DEFAULT 0,"
+	" doubt INTEGER NOT NULL DEFAULT 0, next_at INTEGER NOT NULL DEFAULT 0,"
+	" attempts INTEGER NOT NULL DEFAULT 0, problem TEXT,"
+	" created_at INTEGER NOT NULL, detail TEXT NOT NULL,"
+	" body BLOB, blob TEXT);"
+	"CREATE INDEX outbox_of_chat ON outbox (chat, sending);"
+	"CREATE INDEX outbox_draft ON outbox (turn) WHERE turn NOT NULL;"
+	"CREATE TABLE undelivered ("
+	" channel INTEGER NOT NULL, at INTEGER NOT NULL, chat TEXT NOT NULL,"
+	" conversation TEXT, problem TEXT NOT NULL);",
 };
 
 #define SCHEMA_VERSION ((int)nitems(migrations))

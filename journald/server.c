@@ -19,9 +19,10 @@ int
 server_health(struct request *req, struct error *err)
 {
 	return reply_take(req,
-	    json_pack("{s:s,s:I,s:I}", "startedAt",
+	    json_pack("{s:s,s:I,s:I,s:I}", "startedAt",
 		timestamp_of(server.started_at).text, "pid", server.pid,
-		"agents", sql_number("SELECT count(*) FROM agent", "")));
+		"agents", sql_number("SELECT count(*) FROM agent", ""),
+		"channels", sql_number("SELECT count(*) FROM channel", "")));
 }
 
 static json_t *
@@ -140,4 +141,10 @@ server_put_identity(struct request *req, struct error *err)
 	char_auto *text = json_text(req->params);
 	sql_run("REPLACE INTO meta VALUES ('identity', ?)", "s", text);
 	return 0;
+}
+
+bool
+server_is_shutting_down(const struct request *req)
+{
+	return server.closing && req->from->role == ROLE_JOURNALD;
 }

@@ -21,6 +21,9 @@ extern struct server server;
  */
 char *data_path(const char *stored);
 
+/* Whether this call is the shutdown, which cancels turns but not what waits. */
+bool server_is_shutting_down(const struct request *);
+
 method_fn server_health, server_status, server_get_identity,
     server_put_identity;
 

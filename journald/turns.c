@@ -8,6 +8,7 @@
 #include "journald/agents.h"
 #include "journald/blobs.h"
 #include "journald/calls.h"
+#include "journald/channels/replies.h"
 #include "journald/children/checkouts.h"
 #include "journald/children/life.h"
 #include "journald/children/messages.h"
@@ -77,6 +78,7 @@ begin(struct request *req, const struct message *m, int64_t conversation,
 		"!= 'present')"
 		" FROM child c WHERE c.conversation = ?1 AND turn = ?2",
 	    "ii", conversation, turn);
+	reply_begin(req, conversation, turn, m->id);
 	if (context_length(conversation) == 0)
 		notes_freeze_index(conversation);
 	for (size_t i = 0; i < m->nparts; i++)
@@ -354,13 +356,6 @@ write_terminal(struct request *req, int64_t conversation, int64_t turn,
 		outcome == OUTCOME_CANCELLED ? "cancelled" : "completed"));
 }
 
-/* It cancels turns too, but what waits must outlast it. */
-static bool
-is_shutdown(const struct request *req)
-{
-	return server.closing && req->from->role == ROLE_JOURNALD;
-}
-
 const char *
 outcome_name(enum outcome outcome)
 {
@@ -389,7 +384,8 @@ turn_end(
 	calls_close(req, conversation, turn);
 	if (outcome == OUTCOME_CANCELLED || outcome == OUTCOME_INTERRUPTED)
 		keep_cut_reply(conversation, turn);
-	if (outcome == OUTCOME_CANCELLED && !is_shutdown(req))
+	reply_end(req, conversation, turn, outcome, reason);
+	if (outcome == OUTCOME_CANCELLED && !server_is_shutting_down(req))
 		inbox_stop(req, conversation, turn);
 	passages_expect(req, conversation, turn);
 	sql_run("UPDATE turn SET last_seq = ? WHERE key = ?", "ii",

@@ -2,6 +2,7 @@
 
 #include "api/models.h"
 #include "common/alloc.h"
+#include "mgmtd/channels.h"
 #include "mgmtd/credentials.h"
 
 static void
@@ -21,6 +22,7 @@ static void
 reply_set(struct exchange *x, const struct record *reply)
 {
 	models_forget();
+	channels_note_credential(json_get_string(x->body, "key"));
 	exchange_reply_take(x, 201, json_pack("{s:b}", "ok", true));
 }
 

@@ -4,6 +4,7 @@
 #include "api/notices.h"
 #include "api/surveys.h"
 #include "common/child.h"
+#include "mgmtd/channels.h"
 #include "mgmtd/checks.h"
 #include "mgmtd/credentials.h"
 #include "mgmtd/mcp.h"
@@ -25,6 +26,11 @@
 #define PLAIN ROUTE_PLAIN_ERRORS
 
 static const struct route admin_routes[] = {
+	{ EVHTTP_REQ_GET, "/channels", channels_list, PLAIN },
+	{ EVHTTP_REQ_POST, "/channels", channels_create, PLAIN | ROUTE_BODY },
+	{ EVHTTP_REQ_GET, "/channels/*", channels_get, PLAIN },
+	{ EVHTTP_REQ_PUT, "/channels/*", channels_update, PLAIN | ROUTE_BODY },
+	{ EVHTTP_REQ_DELETE, "/channels/*", channels_remove, PLAIN },
 	{ EVHTTP_REQ_GET, "/credentials", credentials_list, PLAIN },
 	{ EVHTTP_REQ_POST, "/credentials", credentials_set,
 	    PLAIN | ROUTE_BODY },
@@ -66,6 +72,14 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_GET, "/api/v1/requests", requests_list, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/requests/*/answer", requests_answer,
 	    ROUTE_BODY | TALK },
+	{ EVHTTP_REQ_GET, "/api/v1/channels", channels_states, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/channels/*", channels_state, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/channels/*/senders", channels_accept,
+	    ROUTE_BODY },
+	{ EVHTTP_REQ_DELETE, "/api/v1/channels/*/senders/*", channels_revoke,
+	    0 },
+	{ EVHTTP_REQ_PUT, "/api/v1/channels/*/chats/*", channels_bind,
+	    ROUTE_BODY },
 	{ EVHTTP_REQ_GET, "/api/v1/mcp-servers", mcp_list, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/mcp-servers", mcp_put, ROUTE_BODY },
 	{ EVHTTP_REQ_DELETE, "/api/v1/mcp-servers/*", mcp_remove, 0 },

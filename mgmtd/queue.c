@@ -10,9 +10,6 @@
 #define ID_MAX 256
 #define PREVIEW_CHARACTERS 120
 
-/* That of a file system, less room for a temporary name's additions. */
-#define NAME_BYTES 200
-
 static json_t *
 address(const struct exchange *x)
 {
@@ -93,7 +90,7 @@ queue_send(struct exchange *x)
 static int
 check_name(const char *name, struct error *err)
 {
-	bool sound = name != NULL && strlen(name) <= NAME_BYTES &&
+	bool sound = name != NULL && strlen(name) <= ATTACHED_NAME_MAX &&
 	    strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
 
 	for (const char *p = name; sound && *p != '\0'; p++)
@@ -102,7 +99,7 @@ check_name(const char *name, struct error *err)
 		return fail(err, ERR_INVALID,
 		    "a file's name is 1 to %d bytes, without a slash or a "
 		    "control character",
-		    NAME_BYTES);
+		    ATTACHED_NAME_MAX);
 	return 0;
 }
 

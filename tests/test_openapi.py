@@ -7,9 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support import observer, schemas
+from support.channel import joined
 from support.chat import new_id, outcome
 from support.script import ToolCall
 from support.server import ROOT
+from support.wait import until
 
 pytestmark = pytest.mark.shared
 
@@ -72,6 +74,20 @@ def route(conversation, verb):
     return f"{PREFIX}/conversations/{conversation['id']}/{verb}"
 
 
+def use_channels(server, provider, conversation):
+    agent = {"id": conversation["agentId"]}
+    with joined("telegram", server, provider, agent) as channel:
+        ann, path = channel.fake.private(), PREFIX + channel.path
+        ann.say("hello")
+        [stranger] = until(lambda: channel.state()["strangers"], "a code")
+        server.admin.post(f"{path}/senders", {"code": stranger["code"]})
+        server.admin.put(f"{path}/chats/{ann.id}",
+                         {"conversationId": conversation["id"]})
+        assert channel.state()["chats"]
+        server.admin.delete(f"{path}/senders/{ann.id}")
+        server.admin.get(f"{PREFIX}/channels")
+
+
 def test_every_described_operation_works(
         description, server, provider, model, conversation, chat):
     provider.reply(ToolCall("ask_user", {"question": "Well?"}))
@@ -103,6 +119,7 @@ def test_every_described_operation_works(
     server.admin.get(f"{notes}/n")
     server.admin.delete(f"{notes}/n")
     assert server.admin.get(f"{PREFIX}/search?query=hello").json["items"]
+    use_channels(server, provider, conversation)
     server.status()
     server.admin.get(f"{PREFIX}/usage")
     server.admin.get(f"{PREFIX}/agents/{conversation['agentId']}/survey")

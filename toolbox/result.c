@@ -21,6 +21,7 @@ result_clear(struct result *r)
 {
 	excerpt_free(r->output);
 	buffer_freep(&r->notes);
+	buffer_freep(&r->file);
 	json_decref(r->details);
 	*r = (struct result){ 0 };
 }

@@ -15,6 +15,8 @@ struct result {
 	struct excerpt *output;
 	struct evbuffer *notes;
 	json_t *details; /* an object, for clients rather than the model */
+	struct evbuffer
+	    *file; /* for the user; it goes as a whole output does */
 	bool failed;
 	bool paged;   /* of long output, show the start rather than both ends */
 	int64_t call; /* its id, which the model may be given as a handle */

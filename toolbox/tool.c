@@ -15,6 +15,7 @@ static const struct tool *const tools[] = {
 	&tool_load_skill,
 	&tool_ls,
 	&tool_read,
+	&tool_send_file,
 	&tool_web_fetch,
 	&tool_web_search,
 	&tool_write,

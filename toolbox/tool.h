@@ -24,7 +24,7 @@ extern const struct tool tool_bash, tool_edit, tool_find, tool_grep, tool_ls,
     tool_read, tool_write;
 extern const struct tool tool_job_output, tool_job_stop;
 extern const struct tool tool_web_fetch, tool_web_search;
-extern const struct tool tool_load_skill;
+extern const struct tool tool_load_skill, tool_send_file;
 
 /* input is JSON text. Whatever goes wrong becomes a failed result. */
 void tool_run(const char *name, const struct part *input, struct result *);

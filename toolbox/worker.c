@@ -12,10 +12,10 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/attached.h"
 #include "common/buffer.h"
 #include "common/control.h"
 #include "common/json.h"
-#include "common/kept_output.h"
 #include "common/log.h"
 #include "common/loop.h"
 #include "toolbox/command.h"
@@ -24,7 +24,7 @@
 #include "toolbox/worker.h"
 
 #define REPORT_FD 3
-#define REPORT_MAX (LIVE_MAX + 2 * RESULT_MAX + KEPT_OUTPUT_MAX)
+#define REPORT_MAX (LIVE_MAX + 2 * RESULT_MAX + ATTACHED_FILE_MAX)
 
 struct worker {
 	struct event *readable;
@@ -69,10 +69,12 @@ report_result(struct result *r)
 		json_object_set(head, "details", r->details);
 	if (cut)
 		excerpt_take_whole(r->output, whole);
+	else if (r->file != NULL)
+		evbuffer_add_buffer(whole, r->file);
 
 	struct part parts[] = { part_of_string(text), part_of_buffer(whole) };
 	evbuffer_add(out, "", 1);
-	record_write(out, head, parts, cut ? 2 : 1);
+	record_write(out, head, parts, cut || r->file != NULL ? 2 : 1);
 	report(out);
 }
 

@@ -25,7 +25,17 @@ static const struct parameter task_parameters[] = {
 	{ 0 },
 };
 
+static const struct parameter send_file_parameters[] = {
+	{ "path", "string", true, .description = "A file of up to 20 MiB." },
+	{ "caption", "string", false,
+	    .description = "A line of plain text to go with it." },
+	{ 0 },
+};
+
 const struct tool user_tools[] = {
+	{ "send_file", TOOL_EFFECTS | TOOL_UNLISTED, send_file_parameters,
+	    "Send a file to the chat. A JPEG or PNG image is shown as a "
+	    "photo." },
 	{ "ask_user", TOOL_JOURNAL, ask_parameters,
 	    "Ask the user, and wait for the answer. Use it for a decision that "
 	    "is theirs to make, not for what you can find out." },

@@ -133,6 +133,7 @@ inherit_config(int64_t child, const json_t *parent, struct error *err)
 	    take_tools(config, json_object_get(wish, "tools"), err) < 0)
 		return NULL;
 	take_types(config, json_object_get(wish, "types"));
+	json_object_del(config, "chat");
 	json_object_update_new(config,
 	    json_pack("{s:s++,s:{s:I,s:I}}", "systemPrompt",
 		json_get_string(wish, "systemPrompt") ?: "", "\n\n", FRAME,

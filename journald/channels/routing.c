@@ -1,0 +1,77 @@
+#include <strings.h>
+
+#include "common/json.h"
+#include "common/platforms.h"
+#include "journald/channels/routing.h"
+
+static bool
+lists(const json_t *object, const char *key, const char *id)
+{
+	return json_lists(json_object_get(object, key), id);
+}
+
+static bool
+lists_username(const json_t *users, const char *username)
+{
+	for (size_t i = 0; username != NULL && i < json_array_size(users);
+	     i++) {
+		const char *name = json_string_value(json_array_get(users, i));
+
+		if (strcasecmp(name + (*name == '@'), username) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool
+names_sender(const json_t *rule, const struct caller *who)
+{
+	const json_t *condition = json_object_get(rule, "condition");
+
+	return json_get_equals(condition, "type", "sender") &&
+	    lists(condition, "ids", who->id);
+}
+
+static const json_t *
+first_match(const json_t *config, const struct caller *who)
+{
+	const json_t *rule;
+	size_t i;
+
+	json_array_foreach (json_object_get(config, "routing"), i, rule) {
+		const json_t *condition = json_object_get(rule, "condition");
+
+		if (json_get_equals(condition, "type", "default") ||
+		    names_sender(rule, who) ||
+		    (json_get_equals(condition, "type", "group") &&
+			lists(condition, "ids", who->chat)))
+			return rule;
+	}
+	return NULL;
+}
+
+enum standing
+routing_judge(
+    const json_t *config, const struct caller *who, const char **agent)
+{
+	const struct platform *p = platform_find(
+	    json_get_string(config, "adapter"));
+	const json_t *users = json_object_get(config, "allowedUsers");
+	const json_t *rule = first_match(config, who);
+	const json_t *only = json_object_get(rule, "allowList");
+	bool listed = who->accepted || json_lists(users, who->id) ||
+	    (p->usernames && lists_username(users, who->username));
+
+	if (lists(config, "globalDenyList", who->id))
+		return STANDING_IGNORED;
+	if (p->usernames && json_array_size(users) > 0 && !listed)
+		return STANDING_STRANGER;
+	if (rule == NULL || lists(rule, "denyList", who->id) ||
+	    (json_array_size(only) > 0 && !json_lists(only, who->id)))
+		return STANDING_IGNORED;
+	*agent = json_get_string(rule, "agentId");
+	if (listed || json_array_size(only) > 0 || names_sender(rule, who))
+		return STANDING_ALLOWED;
+	return json_get_bool(config, "public") ? STANDING_GUEST :
+						 STANDING_STRANGER;
+}
