@@ -11,6 +11,7 @@ static const struct tool *const families[] = {
 	delegation_tools,
 	child_tools,
 	memory_tools,
+	schedule_tools,
 };
 
 static const struct tool *

@@ -18,7 +18,7 @@
 	"read,write,edit,ls,find,grep,bash"                             \
 	",web_fetch,web_search"                                         \
 	",save_memory,recall_memory,forget_memory,search_conversations" \
-	",ask_user,task"
+	",ask_user,task,schedule"
 #define ROUNDS_MAX 10000
 
 static json_t *

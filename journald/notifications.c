@@ -7,13 +7,16 @@
 #include "journald/context.h"
 #include "journald/inbox.h"
 #include "journald/notifications.h"
+#include "journald/schedules/runs.h"
 #include "journald/sql.h"
 
 /* Of text in one turn. What does not fit follows in the next. */
 #define BATCH_BYTES (RECORD_MAX * 3 / 4)
 
-#define WAITING \
+#define ALL_WAITING \
 	" WHERE conversation = ? AND waiting AND origin = 'notification'"
+#define IS_RUN "id IN (SELECT id FROM schedule_run)"
+#define WAITING ALL_WAITING " AND NOT " IS_RUN
 #define SELECT_TEXT \
 	"SELECT CAST(body AS TEXT) ->> 'text', key, extras FROM input"
 
@@ -25,6 +28,7 @@ notification_add(struct request *req, const struct notification *n)
 	json_auto_t *events = json_pack("[O*]", n->event);
 	char_auto *body = json_text(entry);
 	char_auto *extras = json_text(events);
+	struct uuid fresh = uuid_new();
 
 	/* A hidden conversation has nobody to show a turn of the server's to.
 	 */
@@ -33,7 +37,7 @@ notification_add(struct request *req, const struct notification *n)
 		" SELECT key, 'notification', 0,"
 		" ? OR kind NOT IN ('user', 'subagent'), ?, ?, ?, ?, ?, ?"
 		" FROM conversation WHERE key = ? AND deleted_at IS NULL",
-	    "bsisissi", n->quiet, uuid_new().text, n->sender, n->preview,
+	    "bsisissi", n->quiet, n->run ?: fresh.text, n->sender, n->preview,
 	    req->now, extras, body, n->conversation);
 	inbox_announce(req, n->conversation);
 }
@@ -115,8 +119,8 @@ end_long_chain(struct request *req, int64_t turn)
 		turn_end(req, turn, OUTCOME_FAILED, why);
 }
 
-void
-notifications_deliver(struct request *req, int64_t conversation)
+static int64_t
+open_reports(struct request *req, int64_t conversation)
 {
 	buffer_auto *text = evbuffer_new();
 	json_auto_t *events = json_array();
@@ -128,10 +132,38 @@ notifications_deliver(struct request *req, int64_t conversation)
 	    buffer_bytes(text), evbuffer_get_length(text));
 	char_auto *body = json_text(entry);
 	struct part part = part_of_string(body);
+	return turn_open(req, conversation,
+	    &(struct message){ .origin = "notification",
+		.events = events,
+		.parts = &part,
+		.nparts = 1 });
+}
+
+static int64_t
+open_run(struct request *req, int64_t conversation, const char *id)
+{
+	stmt_auto *q = sql_bind(
+	    "DELETE FROM input WHERE id = ? RETURNING body, blob", "s", id);
+
+	if (!sql_row(q))
+		return 0;
+
+	struct part entry = sql_part(q, 0);
+	char_auto *copy = xstrndup(entry.data, entry.size);
+	entry.data = copy;
+	sql_resetp(&q);
+	return schedule_run_open(req, conversation, id, &entry);
+}
+
+void
+notifications_deliver(struct request *req, int64_t conversation)
+{
+	char_auto *run = sql_string("SELECT iif(" IS_RUN
+				    ", id, NULL) FROM input" ALL_WAITING
+				    " AND NOT quiet ORDER BY key",
+	    "i", conversation);
+
 	end_long_chain(req,
-	    turn_open(req, conversation,
-		&(struct message){ .origin = "notification",
-		    .events = events,
-		    .parts = &part,
-		    .nparts = 1 }));
+	    run != NULL ? open_run(req, conversation, run) :
+			  open_reports(req, conversation));
 }

@@ -1,6 +1,6 @@
 /*
  * What the server has to tell a conversation. It waits in the inbox, and all
- * that waits goes into one turn.
+ * that waits goes into one turn, except that a scheduled run has its own.
  */
 #ifndef JOURNALD_NOTIFICATIONS_H
 #define JOURNALD_NOTIFICATIONS_H
@@ -20,11 +20,13 @@ struct notification {
 	const char *text; /* for the model */
 	json_t *event;	  /* for clients, at the start of its turn; or NULL */
 	bool quiet;	  /* it starts no turn, and goes with the next */
+	const char *run;  /* the id of a scheduled run, or NULL */
 };
 
 /* inbox_advance delivers it. */
 void notification_add(struct request *, const struct notification *);
 
+/* Here and below, scheduled runs are left out. */
 int64_t notifications_count(int64_t conversation);
 
 /* Its conversation has come by a sender's latest in another way. */
@@ -36,7 +38,7 @@ void notifications_hush(int64_t conversation);
 /* Moves the quiet ones into the context, for a turn that is beginning. */
 void notifications_take_quiet(int64_t conversation);
 
-/* Starts a turn with the others, in a conversation that is free. */
+/* Starts a turn with the others or a run, in a conversation that is free. */
 void notifications_deliver(struct request *, int64_t conversation);
 
 #endif

@@ -27,5 +27,6 @@ extern const struct tool web_tools[];
 extern const struct tool user_tools[];
 extern const struct tool delegation_tools[], child_tools[];
 extern const struct tool memory_tools[];
+extern const struct tool schedule_tools[];
 
 #endif
