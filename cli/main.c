@@ -21,6 +21,7 @@ static const struct noun *const nouns[] = {
 	&subagent_noun,
 	&approval_noun,
 	&memory_noun,
+	&schedule_noun,
 	&provider_noun,
 	&credential_noun,
 	&model_noun,

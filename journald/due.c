@@ -5,6 +5,7 @@
 #include "journald/children/progress.h"
 #include "journald/children/runs.h"
 #include "journald/children/workers.h"
+#include "journald/schedules/plan.h"
 #include "journald/sql.h"
 
 #define PER_COMMIT 64
@@ -16,6 +17,7 @@ static due_fn *const actions[] = {
 	[DUE_WORKERS] = workers_time_out,
 	[DUE_RUN_NOTICE] = run_announce,
 	[DUE_CHAT] = arrivals_advance,
+	[DUE_SCHEDULE] = plan_fire,
 };
 
 void
@@ -59,6 +61,7 @@ due_run(struct request *req, struct error *err)
 	enum due kind;
 	int64_t subject;
 
+	plans_mind_clock(req);
 	for (int i = 0; i < PER_COMMIT && find_first(req->now, &kind, &subject);
 	     i++) {
 		due_clear(kind, subject);

@@ -12,6 +12,7 @@ enum due {
 	DUE_WORKERS,	    /* a turn's wait_workers has, too */
 	DUE_RUN_NOTICE,	    /* a turn's children have changed */
 	DUE_CHAT,	    /* its arrivals may be able to go on */
+	DUE_SCHEDULE,
 };
 
 typedef void due_fn(struct request *, int64_t subject);

@@ -34,6 +34,7 @@
 #include "journald/queue.h"
 #include "journald/recovery.h"
 #include "journald/requests.h"
+#include "journald/schedules/records.h"
 #include "journald/search/query.h"
 #include "journald/search/volumes.h"
 #include "journald/server.h"
@@ -106,6 +107,14 @@ static const struct method methods[] = {
 	{ "run.command", FROM_MGMTD, EFFECT_SYNC, run_command },
 	{ "run.cancel_all", FROM_MGMTD, EFFECT_SYNC, run_cancel_all },
 	{ "due.run", FROM_JOURNALD, EFFECT_SYNC, due_run },
+
+	{ "schedule.add", FROM_MGMTD, EFFECT_SYNC, schedule_add },
+	{ "schedule.list", FROM_MGMTD, EFFECT_READ, schedule_list },
+	{ "schedule.get", FROM_MGMTD, EFFECT_READ, schedule_get },
+	{ "schedule.remove", FROM_MGMTD, EFFECT_SYNC, schedule_remove },
+	{ "schedule.pause", FROM_MGMTD, EFFECT_SYNC, schedule_pause },
+	{ "schedule.resume", FROM_MGMTD, EFFECT_SYNC, schedule_resume },
+	{ "schedule.run", FROM_MGMTD, EFFECT_SYNC, schedule_run_now },
 
 	{ "history.unasked", FROM_CHANNELD, EFFECT_READ, history_unasked },
 	{ "events.read", FROM_FRONT, EFFECT_READ, events_read },

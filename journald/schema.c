@@ -241,6 +241,28 @@ static const char *const migrations[] = {
 	"CREATE INDEX audit_open ON audit (ref) WHERE ref IS NOT NULL;"
 	"CREATE TABLE purge (conversation INTEGER PRIMARY KEY);",
 
+	/*
+	 * at is the one time, or the start of the intervals. next_at is found
+	 * anew if the clock is set back to before holds_from. unasked is for
+	 * one that an agent added in a turn that no user began.
+	 */
+	"CREATE TABLE schedule ("
+	" key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,"
+	" conversation INTEGER NOT NULL, author TEXT NOT NULL,"
+	" unasked INTEGER NOT NULL, created_at INTEGER NOT NULL,"
+	" at INTEGER NOT NULL, every TEXT, cron TEXT, zone TEXT,"
+	" state TEXT NOT NULL DEFAULT 'paused', problem TEXT,"
+	" next_at INTEGER, holds_from INTEGER,"
+	" preview TEXT NOT NULL, prompt TEXT NOT NULL);"
+	"CREATE INDEX schedule_of_conversation ON schedule (conversation);"
+	"CREATE INDEX schedule_holds ON schedule (holds_from);"
+	"CREATE TABLE schedule_run ("
+	" key INTEGER PRIMARY KEY, schedule INTEGER NOT NULL,"
+	" id TEXT NOT NULL UNIQUE, status TEXT NOT NULL DEFAULT 'waiting',"
+	" due_at INTEGER NOT NULL, started_at INTEGER, ended_at INTEGER,"
+	" skipped INTEGER NOT NULL DEFAULT 0, reason TEXT);"
+	"CREATE INDEX run_of_schedule ON schedule_run (schedule);"
+
 	"CREATE TABLE channel ("
 	" key INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,"
 	" registered_at INTEGER NOT NULL, config TEXT NOT NULL,"

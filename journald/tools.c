@@ -9,6 +9,7 @@
 #include "journald/notes.h"
 #include "journald/outputs.h"
 #include "journald/requests.h"
+#include "journald/schedules/tool.h"
 #include "journald/search/query.h"
 #include "journald/sql.h"
 #include "journald/tasks.h"
@@ -29,6 +30,7 @@ static const struct {
 	{ "send_to_worker", workers_send },
 	{ "check_workers", workers_check },
 	{ "task", tasks_replace },
+	{ "schedule", schedule_tool },
 	{ "save_memory", note_save },
 	{ "recall_memory", note_recall },
 	{ "forget_memory", note_forget },

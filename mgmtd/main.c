@@ -16,6 +16,7 @@
 #include "mgmtd/records.h"
 #include "mgmtd/requests.h"
 #include "mgmtd/runtime.h"
+#include "mgmtd/schedules.h"
 #include "mgmtd/status.h"
 #include "mgmtd/supervisor.h"
 #include "mgmtd/swarm.h"
@@ -67,6 +68,13 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_GET, "/api/v1/agents/*/memory/*", memory_get, 0 },
 	{ EVHTTP_REQ_DELETE, "/api/v1/agents/*/memory/*", memory_remove, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/search", memory_search, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/schedules", schedules_list, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/schedules", schedules_add, ROUTE_BODY },
+	{ EVHTTP_REQ_GET, "/api/v1/schedules/*", schedules_get, 0 },
+	{ EVHTTP_REQ_DELETE, "/api/v1/schedules/*", schedules_remove, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/schedules/*/pause", schedules_pause, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/schedules/*/resume", schedules_resume, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/schedules/*/run", schedules_run, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/agents/*/survey", surveys_get, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/subagents", swarm_tree, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/requests", requests_list, 0 },
