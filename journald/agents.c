@@ -14,6 +14,7 @@
 #include "journald/notes.h"
 #include "journald/notices.h"
 #include "journald/processes.h"
+#include "journald/schedules/records.h"
 #include "journald/sql.h"
 #include "journald/turns.h"
 
@@ -233,6 +234,7 @@ agent_delete(struct request *req, struct error *err)
 	conversations_archive(req, id);
 	notes_remove_all(id);
 	channels_forget_agent(req, id);
+	schedules_forget_agent(req, id);
 	inbox_forget_agent(req, id);
 	announce_take(req, id, json_pack("[s]", "removed"));
 	sql_run("DELETE FROM survey WHERE agent = ?", "s", id);

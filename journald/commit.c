@@ -17,6 +17,7 @@
 
 #define CALLS_PER_COMMIT 1024
 #define RETRY_MS 250
+#define CLOCK_CHECK_MS 15000 /* timers do not notice when the clock is set */
 #define PURGE_PAUSE_MS 2
 #define INDEX_PAUSE_MS 1
 #define INDEX_DELAY_MS \
@@ -43,7 +44,7 @@ await_due(void)
 	int64_t at = due_next();
 
 	if (at != 0 && !server.rehearsal)
-		timer_start(due, MAX(at - now_ms(), 0));
+		timer_start(due, MIN(MAX(at - now_ms(), 0), CLOCK_CHECK_MS));
 }
 
 static void

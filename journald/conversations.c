@@ -9,6 +9,7 @@
 #include "journald/events.h"
 #include "journald/notices.h"
 #include "journald/purge.h"
+#include "journald/schedules/records.h"
 #include "journald/sql.h"
 
 #define DEFAULT_TITLE "New Conversation"
@@ -362,6 +363,7 @@ conversation_patch(struct request *req, struct error *err)
 static void
 bury(struct request *req, int64_t key)
 {
+	schedules_forget_conversation(req, key);
 	conversation_erase_children(req, key);
 	sql_run("UPDATE conversation SET deleted_at = ?1, deleted_seq = ?,"
 		" updated_at = ?1, revision = revision + 1, status = 'deleted',"

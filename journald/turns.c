@@ -19,6 +19,7 @@
 #include "journald/notes.h"
 #include "journald/notifications.h"
 #include "journald/requests.h"
+#include "journald/schedules/runs.h"
 #include "journald/search/passages.h"
 #include "journald/server.h"
 #include "journald/spend.h"
@@ -379,6 +380,7 @@ turn_end(
 		"i", turn))
 		conversation_end_toolbox(req, conversation);
 	activity_ended(req, turn, outcome, reason);
+	schedule_turn_ended(req, turn, outcome, reason);
 	spend_close_turn(turn);
 	children_turn_ending(req, conversation, turn, outcome);
 	calls_close(req, conversation, turn);

@@ -102,7 +102,7 @@ notify(struct request *req, const struct child *c, json_t *event, bool quiet)
 
 	notification_add(req,
 	    &(struct notification){
-		c->parent, c->key, line, text, event, quiet });
+		c->parent, c->key, line, text, event, .quiet = quiet });
 }
 
 void
