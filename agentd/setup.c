@@ -97,6 +97,18 @@ from_search_engine(struct setup *s)
 }
 
 static void
+from_schedules(struct setup *s)
+{
+	const json_t *listed = json_object_get(
+	    json_object_get(s->loaded, "config"), "tools");
+
+	if (json_get_bool(s->loaded, "schedules") &&
+	    (listed == NULL || json_lists(listed, "schedule")))
+		json_array_append(s->tools, tool_describe("schedule"));
+	setup_continue(s);
+}
+
+static void
 finish(struct setup *s)
 {
 	const json_t *config = json_object_get(s->loaded, "config");
@@ -124,6 +136,7 @@ static void (*const sources[])(struct setup *) = {
 	from_config,
 	from_search_engine,
 	from_chat,
+	from_schedules,
 	workspace_grants,
 	from_repositories,
 	workspace_survey,

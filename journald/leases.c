@@ -10,6 +10,7 @@
 #include "journald/prices.h"
 #include "journald/processes.h"
 #include "journald/providers.h"
+#include "journald/schedules/tool.h"
 #include "journald/spend.h"
 #include "journald/sql.h"
 #include "journald/surveys.h"
@@ -179,7 +180,8 @@ lease_load(struct request *req, struct error *err)
 	if (sql_row(q))
 		reply_take(req, sql_row_json(q));
 	reply_take(req,
-	    json_pack("{s:o*}", "notes", notes_frozen_index(l.conversation)));
+	    json_pack("{s:o*,s:b}", "notes", notes_frozen_index(l.conversation),
+		"schedules", schedules_suit(l.conversation)));
 	if (caps_allow_spawning(config))
 		reply_take(req,
 		    json_pack("{s:o}", "childModels", inherit_models(config)));

@@ -37,7 +37,7 @@ static const struct {
 
 /* These are between the user and the agent that the user talks to. */
 static const char *const personal[] = { "ask_user", "*_memory",
-	"search_conversations", "ask_orchestrator" };
+	"search_conversations", "schedule", "ask_orchestrator" };
 
 static bool
 is_mcp(const char *tool)
