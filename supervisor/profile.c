@@ -8,6 +8,9 @@
 
 static const char *const daemon_files[] = { LIBRARIES, NULL };
 
+static const char *const journal_files[] = { LIBRARIES, "/usr/share/zoneinfo",
+	NULL };
+
 static const char *const network_files[] = { LIBRARIES, CERTIFICATES,
 	"/usr/{,local/}share/ca-certificates",
 	"/etc/{resolv.conf,hosts,nsswitch.conf,gai.conf}", NULL };
@@ -21,7 +24,7 @@ static const char *const tool_files[] = { "/usr", "/{,s}bin", "/lib{,32,64}",
 	NULL };
 
 const struct profile profiles[ROLE_COUNT] = {
-	[ROLE_JOURNALD] = { "journal", daemon_files, .link_key = true },
+	[ROLE_JOURNALD] = { "journal", journal_files, .link_key = true },
 	[ROLE_MGMTD] = { NULL, daemon_files, .journal = true, .egress = true,
 	    .admin_token = true, .chat_token = true, .definitions = true,
 	    .logs = true },
