@@ -120,6 +120,15 @@ def test_every_described_operation_works(
     server.admin.delete(f"{notes}/n")
     assert server.admin.get(f"{PREFIX}/search?query=hello").json["items"]
     use_channels(server, provider, conversation)
+    schedule = f"{PREFIX}/schedules/" + server.admin.post(
+        f"{PREFIX}/schedules", {"agentId": conversation["agentId"],
+                                "prompt": "p", "every": "1d"}).json["id"]
+    for verb in "pause", "resume", "run":
+        server.admin.post(f"{schedule}/{verb}")
+    until(lambda: server.admin.get(schedule).json["lastRun"]["endedAt"],
+          "the run's end")
+    server.admin.get(f"{PREFIX}/schedules")
+    server.admin.delete(schedule)
     server.status()
     server.admin.get(f"{PREFIX}/usage")
     server.admin.get(f"{PREFIX}/agents/{conversation['agentId']}/survey")

@@ -190,6 +190,12 @@ params_for(const char *method, json_t *body)
 	    strcmp(method, "provider.put") == 0 ||
 	    strcmp(method, "conversation.create") == 0)
 		return json_pack("{s:O}", "body", body);
+	if (strcmp(method, "schedule.add") == 0) {
+		json_t *given = json_pack("{s:s}", "agentId", agentd.agent);
+
+		json_object_update(given, body);
+		return json_pack("{s:o}", "body", given);
+	}
 	if (strcmp(method, "search.page") == 0)
 		return json_pack("{s:s*,s:i}", "query",
 		    json_get_string(body, "query"), "limit", 5);
