@@ -9,6 +9,7 @@ import zoneinfo
 import pytest
 
 from support.api import if_match
+from support.channel import joined
 from support.chat import events, message
 from support.script import Status, ToolCall
 from support.wait import until
@@ -224,6 +225,22 @@ def test_an_agent_sets_a_reminder(server, provider, agent, use):
     last_run(server, schedule, "completed")
     heard = provider.requests[-1].text("user")
     assert "approves nothing" in heard and "You left yourself" in heard
+
+
+def test_a_run_reaches_its_chat_even_after_a_new_start(
+        server, provider, agent):
+    with joined("telegram", server, provider, agent) as channel:
+        ann = channel.friend()
+        provider.reply(ToolCall(
+            "schedule", {"action": "add", "prompt": "Tea", "every": "1d"}))
+        ann.say("Remind me daily")
+        ann.wait_for("Added ")
+        ann.say("/new")
+        ann.wait_for("a new conversation")
+        provider.reply("Time for tea.")
+        [schedule] = listed(server, agent)
+        muster(server, "run", schedule["id"])
+        ann.wait_for("Time for tea.")
 
 
 def test_an_agent_removes_only_its_own_in_its_conversation(

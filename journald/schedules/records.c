@@ -158,19 +158,12 @@ static int64_t
 make_conversation(struct request *req, const char *agent, const char *prompt,
     struct error *err)
 {
-	struct uuid id = uuid_new();
-	char_auto *title = text_preview(prompt, TITLE_CHARACTERS);
-	json_auto_t *params = json_pack("{s:{s:s,s:s,s:s+}}", "body", "agentId",
-	    agent, "requestId", id.text, "title", "Schedule: ", title);
-	json_auto_t *result = json_object();
-	struct request inner = *req;
+	char_auto *start = text_preview(prompt, TITLE_CHARACTERS);
+	char_auto *title = xasprintf("Schedule: %s", start);
 
-	inner.params = params;
-	inner.result = result;
-	if (conversation_create(&inner, err) < 0)
+	if (agent_require(agent, err) < 0)
 		return -1;
-	return sql_number(
-	    "SELECT key FROM conversation WHERE request_id = ?", "s", id.text);
+	return conversation_open(req, agent, title);
 }
 
 static int
