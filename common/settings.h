@@ -18,6 +18,12 @@ enum {
 };
 
 enum {
+	LAN_OFF,
+	LAN_PAIRED,
+	LAN_ON
+};
+
+enum {
 	SEARCH_OFF,
 	SEARCH_BRAVE,
 	SEARCH_SEARXNG
@@ -35,6 +41,10 @@ struct settings {
 	long handover_seconds;
 	long hang_seconds;
 	long verbose;
+
+	long lan_mode;
+	char *lan_address;
+	long lan_port;
 
 	char *webhook_address;
 	long webhook_port; /* -1 if it is not set */
