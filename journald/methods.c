@@ -9,6 +9,7 @@
 #include "journald/children/runs.h"
 #include "journald/children/views.h"
 #include "journald/context.h"
+#include "journald/devices.h"
 #include "journald/events.h"
 #include "journald/examination.h"
 #include "journald/files.h"
@@ -140,6 +141,7 @@ static const struct method methods[] = {
 	{ "provider.list", FROM_FRONT, EFFECT_READ, provider_list },
 	{ "provider.put", FROM_MGMTD, EFFECT_SYNC, provider_put },
 	{ "provider.remove", FROM_MGMTD, EFFECT_SYNC, provider_remove },
+	{ "provider.changed", FROM_MGMTD, EFFECT_READ, provider_changed },
 
 	{ "mcp.list", FROM_MGMTD, EFFECT_READ, mcp_list },
 	{ "mcp.put", FROM_MGMTD, EFFECT_SYNC, mcp_put },
@@ -151,8 +153,15 @@ static const struct method methods[] = {
 	{ "ticket.issue", FROM_FRONT, EFFECT_WRITE, ticket_issue },
 	{ "ticket.redeem", FROM_CHANNELD, EFFECT_WRITE, ticket_redeem },
 
-	{ "audit.begin", FROM_MGMTD, EFFECT_WRITE, audit_begin },
-	{ "audit.end", FROM_MGMTD, EFFECT_WRITE, audit_end },
+	{ "device.add", FROM_MGMTD, EFFECT_SYNC, device_add },
+	{ "device.list", FROM_MGMTD, EFFECT_READ, device_list },
+	{ "device.remove", FROM_MGMTD, EFFECT_SYNC, device_remove },
+	{ "device.admit", FROM_FRONT, EFFECT_READ, device_admit },
+	{ "device.seen", FROM_FRONT, EFFECT_WRITE, device_seen },
+	{ "device.keys", FROM_FRONT, EFFECT_READ, device_keys },
+
+	{ "audit.begin", FROM_FRONT, EFFECT_WRITE, audit_begin },
+	{ "audit.end", FROM_FRONT, EFFECT_WRITE, audit_end },
 	{ "audit.refuse", FROM_FRONT | FROM_PROXY, EFFECT_WRITE, audit_refuse },
 	{ "audit.list", FROM_MGMTD, EFFECT_READ, audit_list },
 

@@ -241,6 +241,13 @@ static const char *const migrations[] = {
 	"CREATE INDEX audit_open ON audit (ref) WHERE ref IS NOT NULL;"
 	"CREATE TABLE purge (conversation INTEGER PRIMARY KEY);",
 
+	"CREATE TABLE device ("
+	" key INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,"
+	" digest TEXT NOT NULL UNIQUE, paired_at INTEGER NOT NULL,"
+	" seen_at INTEGER);"
+	/* The key of the device that got it; 0 for the chat token. */
+	"ALTER TABLE ticket ADD COLUMN device INTEGER NOT NULL DEFAULT 0;"
+
 	"CREATE TABLE channel ("
 	" key INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,"
 	" registered_at INTEGER NOT NULL, config TEXT NOT NULL);",
