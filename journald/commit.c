@@ -62,6 +62,10 @@ follow_hint(enum hint kind, json_t *detail)
 	case HINT_CHATS:
 		peers_broadcast(ROLE_CHANNELD, detail);
 		break;
+	case HINT_FRONTS:
+		peers_broadcast(ROLE_MGMTD, detail);
+		peers_broadcast(ROLE_CHANNELD, detail);
+		break;
 	case HINT_DUE:
 		await_due();
 		break;

@@ -262,6 +262,7 @@ peers_announce_notices(void)
 	json_auto_t *head = json_pack("{s:s}", "push", "notices");
 
 	peers_broadcast(ROLE_MGMTD, head);
+	peers_broadcast(ROLE_CHANNELD, head);
 }
 
 void

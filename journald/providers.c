@@ -148,6 +148,14 @@ provider_put(struct request *req, struct error *err)
 	    req, json_pack("{s:o?}", "provider", provider_load(name, err)));
 }
 
+/* channeld keeps lists of models too, and does not see keys being set. */
+int
+provider_changed(struct request *req, struct error *err)
+{
+	hint_take(req, HINT_CHATS, json_pack("{s:s}", "push", "models"));
+	return 0;
+}
+
 int
 provider_remove(struct request *req, struct error *err)
 {

@@ -4,7 +4,8 @@
 
 #include "journald/request.h"
 
-method_fn provider_get, provider_list, provider_put, provider_remove;
+method_fn provider_get, provider_list, provider_put, provider_remove,
+    provider_changed;
 
 /* {name, api, baseUrl, keyless, predefined}, or NULL with the remedy. */
 json_t *provider_load(const char *name, struct error *);

@@ -35,6 +35,7 @@ enum hint {
 	HINT_NOTICES, /* there are new ones */
 	HINT_PUSH,    /* {push, to, ...} for the process whose instance is to */
 	HINT_CHATS,   /* {push, ...} for every channeld */
+	HINT_FRONTS,  /* the same, and for every mgmtd */
 	HINT_DUE,     /* the earliest due time may have changed */
 	HINT_SUPERVISOR, /* {verb, ...} for the supervisor */
 	HINT_SCHEDULE,	 /* a turn waits, or a process is free */
