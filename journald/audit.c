@@ -145,7 +145,9 @@ audit_approval(struct request *req, int64_t conversation, const char *kind,
     const char *subject, const char *outcome)
 {
 	row_auto r = { .kind = "approval",
-		.actor = req->from->role == ROLE_MGMTD ? "admin" : "chat",
+		.actor = req->from->role == ROLE_MGMTD	  ? "admin" :
+		    json_get_string(req->params, "actor") ?:
+							    "chat",
 		.action = kind,
 		.subject = subject,
 		.outcome = outcome,
