@@ -109,20 +109,24 @@ credential_agent(const struct request *req, struct error *err)
 	json_t *keys;
 
 	if (json_read(req->params, err, "{s:s,s:o}", "agent", &agent, "keys",
-		&keys) < 0 ||
-	    store_set_agent(store, agent, keys, err) < 0)
+		&keys) < 0)
+		return -1;
+	/* channeld only drops the keys of an agent that a phone has deleted. */
+	if (req->from->role != ROLE_MGMTD && json_object_size(keys) > 0)
+		return fail(err, ERR_DENIED, "only mgmtd may set keys");
+	if (store_set_agent(store, agent, keys, err) < 0)
 		return -1;
 	return reply_end(req);
 }
 
 const struct method methods[] = {
 	{ "model.call", FROM_AGENTD, model_call },
-	{ "model.list", FROM_MGMTD, model_list },
-	{ "cancel", FROM_AGENTD | FROM_MGMTD, cancel },
+	{ "model.list", FROM_FRONT, model_list },
+	{ "cancel", FROM_AGENTD | FROM_FRONT, cancel },
 	{ "credential.list", FROM_MGMTD, credential_list },
 	{ "credential.set", FROM_MGMTD, credential_set },
 	{ "credential.remove", FROM_MGMTD, credential_remove },
 	{ "credential.check", FROM_MGMTD, credential_check },
-	{ "credential.agent", FROM_MGMTD, credential_agent },
+	{ "credential.agent", FROM_FRONT, credential_agent },
 	{ 0 },
 };
