@@ -69,6 +69,15 @@ base64_decode(const char *text, int variant, size_t *size)
 }
 
 bool
+secret_is_token(const char *token)
+{
+	for (const char *p = token; *p != '\0'; p++)
+		if (*p <= ' ' || *p > '~')
+			return false;
+	return *token != '\0' && strlen(token) <= SECRET_TOKEN_MAX;
+}
+
+bool
 secret_equal(const char *a, const char *b)
 {
 	size_t size = strlen(a);

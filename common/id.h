@@ -24,6 +24,13 @@ char *random_hex(size_t bytes);
 char *base64_encode(const void *, size_t, int variant);
 char *base64_decode(const char *, int variant, size_t *size);
 
+/* Of a token that Muster makes; and the most that it takes from others. */
+#define SECRET_TOKEN_BYTES 32
+#define SECRET_TOKEN_MAX 1024
+
+/* Whether it can stand in an Authorization header. */
+bool secret_is_token(const char *);
+
 /* Takes the same time wherever the two differ. */
 bool secret_equal(const char *, const char *);
 

@@ -13,18 +13,6 @@
 #include "supervisor/state.h"
 #include "supervisor/tokens.h"
 
-#define TOKEN_BYTES 32
-#define TOKEN_MAX 1024
-
-static bool
-token_valid(const char *token)
-{
-	for (const char *p = token; *p != '\0'; p++)
-		if (*p <= ' ' || *p > '~')
-			return false;
-	return *token != '\0' && strlen(token) <= TOKEN_MAX;
-}
-
 static bool
 is_given(const char *flag)
 {
@@ -38,22 +26,22 @@ choose_token(const char *given, const char *file, struct error *err)
 		return xstrdup(given);
 
 	char_auto *stored = file_read(
-	    state.dir, file, 2 * (size_t)TOKEN_MAX, NULL, err);
+	    state.dir, file, 2 * (size_t)SECRET_TOKEN_MAX, NULL, err);
 	if (stored == NULL && err->code == ERR_NOT_FOUND) {
 		error_clear(err);
-		return random_hex(TOKEN_BYTES);
+		return random_hex(SECRET_TOKEN_BYTES);
 	}
 	if (stored == NULL)
 		return NULL;
 	stored[strcspn(stored, "\r\n")] = '\0';
 
 	char_auto *token = text_trim(stored);
-	if (token_valid(token))
+	if (secret_is_token(token))
 		return char_steal(&token);
 	fail(err, ERR_INVALID,
 	    "%s/%s:1: the token must be 1 to %d ASCII characters without "
 	    "spaces; remove the file to have a new one made",
-	    state.path, file, TOKEN_MAX);
+	    state.path, file, SECRET_TOKEN_MAX);
 	return NULL;
 }
 
@@ -64,7 +52,7 @@ store_token(const char *token, const char *file, struct error *err)
 	error_auto ignored = { 0 };
 	char_auto *line = xasprintf("%s\n", token);
 	char_auto *stored = file_read(
-	    state.dir, file, 2 * (size_t)TOKEN_MAX, NULL, &ignored);
+	    state.dir, file, 2 * (size_t)SECRET_TOKEN_MAX, NULL, &ignored);
 
 	if (options.rehearse || (stored != NULL && strcmp(stored, line) == 0))
 		return 0;
@@ -82,12 +70,13 @@ tokens_load(struct error *err)
 	    options.chat_token, DATADIR_CHAT_TOKEN, err);
 	if (state.chat_token == NULL)
 		return -1;
-	if (!token_valid(state.admin_token) || !token_valid(state.chat_token))
+	if (!secret_is_token(state.admin_token) ||
+	    !secret_is_token(state.chat_token))
 		return fail(err, ERR_INVALID,
 		    "the %s token must be 1 to %d ASCII characters without "
 		    "spaces",
-		    token_valid(state.admin_token) ? "chat" : "admin",
-		    TOKEN_MAX);
+		    secret_is_token(state.admin_token) ? "chat" : "admin",
+		    SECRET_TOKEN_MAX);
 	if (strcmp(state.admin_token, state.chat_token) == 0)
 		return fail(err, ERR_INVALID,
 		    "--token and --chat-token must differ, or chat clients "
@@ -125,7 +114,7 @@ rotate(const char *which, struct error *err)
 {
 	bool admin = strcmp(which, "admin") == 0;
 	char **kept = admin ? &state.admin_token : &state.chat_token;
-	char_auto *token = random_hex(TOKEN_BYTES);
+	char_auto *token = random_hex(SECRET_TOKEN_BYTES);
 	error_auto unshared = { 0 };
 
 	if (!admin && strcmp(which, "chat") != 0)
