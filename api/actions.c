@@ -73,15 +73,15 @@ action_record(struct exchange *x, const struct route *r, const char *path)
 	    json_get_string(x->body, "key");
 	char_auto *action = xasprintf("%s %s", method, path);
 	char_auto *members = member_names(x->body);
+	char_auto *actor = bearer_actor(x->bearer, x->device);
 
 	x->action = uuid_new();
 	x->replying = record_outcome;
 	journal_tell_take("audit.begin",
 	    json_pack("{s:s,s:s,s:o,s:o*,s:o*,s:o*,s:o*}", "ref",
-		x->action.text, "actor", bearer_name(x->bearer), "action",
-		field(action), "subject", field(made), "detail", field(members),
-		"agent", field(strcmp(r->path, "/agents") == 0 ? made : NULL),
-		"agentId",
+		x->action.text, "actor", actor, "action", field(action),
+		"subject", field(made), "detail", field(members), "agent",
+		field(strcmp(r->path, "/agents") == 0 ? made : NULL), "agentId",
 		field(strstr(r->path, "/agents/*") ? x->args[0] : NULL)),
 	    NULL, 0);
 }

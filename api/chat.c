@@ -41,6 +41,7 @@ struct pending {
 struct chat {
 	LIST_ENTRY(chat) entry;
 	json_int_t number;
+	json_t *device; /* its pass; NULL for the chat token */
 	struct evhttp_connection *connection;
 	struct websocket *socket;
 	struct follower *follower;
@@ -240,11 +241,13 @@ on_answer(struct pending *p, json_t *frame)
 {
 	json_t *params = PICK(frame, "id", "questionId");
 	const char *answer = json_get_string(frame, "answer");
+	char_auto *actor = bearer_actor(BEARER_CHAT, p->chat->device);
 
 	/* Cut, it is still too long for the journal, which says so. */
 	json_object_set_new(params, "answer",
 	    json_stringn(
 		answer, text_fit(answer, strlen(answer), RECORD_MAX / 4)));
+	json_object_set_new(params, "actor", json_string(actor));
 	json_object_del(p->echo, "conversationId");
 	ask_take(p, "turn.answer", params, "socket", p->chat->number);
 }
@@ -356,6 +359,7 @@ on_closed(int code, void *arg)
 	follower_free(c->follower);
 	websocket_free(&c->socket);
 	evhttp_connection_free(c->connection);
+	json_decref(c->device);
 	LIST_REMOVE(c, entry);
 	free(c);
 }
@@ -402,19 +406,25 @@ follow_failed(void *arg)
 }
 
 void
-chat_open(struct evhttp_connection *connection, bool admitted)
+chat_open(
+    struct evhttp_connection *connection, const struct chat_client *client)
 {
 	static const struct websocket_handlers handlers = { on_message,
 		on_closed, on_drained };
 	static const struct follower_sink sink = { backlog, send_entry,
 		follow_failed, regulate };
 	static json_int_t last_number;
+	bool admitted = client->bearer != BEARER_NONE;
 	struct chat *c = xmalloc(sizeof(*c));
 
-	*c = (struct chat){ .number = ++last_number, .connection = connection };
+	*c = (struct chat){ .number = ++last_number,
+		.device = json_incref(client->device),
+		.connection = connection };
 	c->socket = websocket_open(
 	    evhttp_connection_get_bufferevent(connection), WEBSOCKET_SERVER,
 	    admitted ? CHAT_MESSAGE_MAX : ECHO_MAX, &handlers, c);
+	if (client->bare_socket)
+		websocket_write_directly(c->socket);
 	c->follower = follower_new(&sink, c);
 	c->subscriptions = subscriptions_new(c->follower);
 	LIST_INSERT_HEAD(&chats, c, entry);
@@ -438,7 +448,20 @@ chats_revoke(void)
 	struct chat *c;
 
 	LIST_FOREACH (c, &chats, entry)
-		websocket_close(c->socket, UNAUTHORIZED, "Unauthorized");
+		if (c->device == NULL)
+			websocket_close(
+			    c->socket, UNAUTHORIZED, "Unauthorized");
+}
+
+void
+chats_keep_devices(const json_t *keys)
+{
+	struct chat *c;
+
+	LIST_FOREACH (c, &chats, entry)
+		if (pass_is_revoked(c->device, keys))
+			websocket_close(
+			    c->socket, UNAUTHORIZED, "Unauthorized");
 }
 
 bool

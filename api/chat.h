@@ -5,15 +5,26 @@
 #include <event2/http.h>
 #include <stdbool.h>
 
-/* Takes a connection that has had its 101. One not admitted is closed with
- * 4001. */
-void chat_open(struct evhttp_connection *, bool admitted);
+#include "api/tokens.h"
+
+struct chat_client {
+	enum bearer bearer; /* BEARER_NONE is closed with 4001 */
+	json_t *device;	    /* the pass of BEARER_DEVICE */
+	bool bare_socket;   /* with no TLS or other layer in its bufferevent */
+};
+
+/* Takes a connection that has had its 101. */
+void chat_open(struct evhttp_connection *, const struct chat_client *);
 
 /* From now on, closes each socket with code once it carries no live turn. */
 void chats_close(int code);
 bool chats_remain(void);
 
-/* Closes every socket now, with 4001: the token that opened them is void. */
+/*
+ * These close sockets now, with 4001: those of the chat token, and those of
+ * every device but the ones with these keys.
+ */
 void chats_revoke(void);
+void chats_keep_devices(const json_t *keys);
 
 #endif

@@ -57,7 +57,9 @@ post_ticket(struct exchange *x)
 
 	x->state = json_pack("{s:s}", "ticket", ticket);
 	exchange_ask_take(x, "ticket.issue",
-	    json_pack("{s:s}", "ticket", bound), reply_ticket);
+	    json_pack("{s:s,s:O*}", "ticket", bound, "device",
+		json_object_get(x->device, "key")),
+	    reply_ticket);
 }
 
 const struct route dash_routes[] = {

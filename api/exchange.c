@@ -28,6 +28,7 @@ exchange_free(struct exchange *x)
 	timer_free(&x->deadline);
 	for (size_t i = 0; i < EXCHANGE_ARGS; i++)
 		free(x->args[i]);
+	json_decref(x->device);
 	json_decref(x->body);
 	json_decref(x->state);
 	evbuffer_free(x->out);
@@ -48,6 +49,17 @@ exchanges_revoke(enum bearer revoked)
 	     x = next) {
 		next = LIST_NEXT(x, entry);
 		if (x->bearer == revoked)
+			exchange_abort(x);
+	}
+}
+
+void
+exchanges_keep_devices(const json_t *keys)
+{
+	for (struct exchange *x = LIST_FIRST(&exchanges), *next; x != NULL;
+	     x = next) {
+		next = LIST_NEXT(x, entry);
+		if (pass_is_revoked(x->device, keys))
 			exchange_abort(x);
 	}
 }

@@ -26,6 +26,7 @@ struct exchange {
 	struct visitor *visitor; /* NULL on the loopback ports */
 	bool admin;		 /* it bore the admin token */
 	enum bearer bearer; /* the token that let it in, and must stay good */
+	json_t *device;	    /* the pass of BEARER_DEVICE */
 	bool plain_errors;  /* {error} alone, as Dash's admin routes have */
 	char *args[EXCHANGE_ARGS]; /* the path's variable parts, decoded */
 	json_t *body;		   /* NULL on a route that takes none */
@@ -37,7 +38,9 @@ struct exchange {
 	exchange_fn *cleanup;
 	exchange_fn *then; /* for steps that several routes share */
 
-	/* The router's: if set, it runs as the reply ends. */
+	/* The router's. If replying is set, it runs as the reply ends. */
+	const struct route *route;
+	const char *path;
 	void (*replying)(struct exchange *, int status);
 	struct uuid action;
 
@@ -61,6 +64,9 @@ bool exchanges_remain(void);
 
 /* Cuts those that this token let in. */
 void exchanges_revoke(enum bearer);
+
+/* Cuts those of every device but the ones with these keys. */
+void exchanges_keep_devices(const json_t *keys);
 
 /* NULL if absent. */
 const char *exchange_header(const struct exchange *, const char *name);

@@ -83,12 +83,22 @@ gate_check(const struct settings *s, const char *host, const char *origin,
 	    "muster.conf");
 }
 
-bool
-gate_bears(const char *authorization, const char *token)
+const char *
+gate_token(const char *authorization)
 {
 	static const char scheme[] = "Bearer ";
 
-	return authorization != NULL && *token != '\0' &&
-	    strncasecmp(authorization, scheme, strlen(scheme)) == 0 &&
-	    secret_equal(authorization + strlen(scheme), token);
+	if (authorization == NULL ||
+	    strncasecmp(authorization, scheme, strlen(scheme)) != 0)
+		return NULL;
+	return authorization + strlen(scheme);
+}
+
+bool
+gate_bears(const char *authorization, const char *token)
+{
+	const char *offered = gate_token(authorization);
+
+	return offered != NULL && *token != '\0' &&
+	    secret_equal(offered, token);
 }

@@ -17,6 +17,9 @@ int gate_check(const struct settings *, const char *host, const char *origin,
 /* Whether origin, which may be NULL, is exactly one of the web origins. */
 bool gate_is_web_origin(const struct settings *, const char *origin);
 
+/* The token in an Authorization header, which may be NULL; or NULL. */
+const char *gate_token(const char *authorization);
+
 /* Whether an Authorization header, which may be NULL, bears this token. */
 bool gate_bears(const char *authorization, const char *token);
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "api/actions.h"
+#include "api/admission.h"
 #include "api/gate.h"
 #include "api/http.h"
 #include "api/strangers.h"
@@ -12,7 +13,6 @@
 #include "common/text.h"
 
 #define HEADERS_MAX 32768
-#define BODY_MAX ((size_t)1024 * 1024)
 #define IDLE_SECONDS 60
 
 /* A client that has just connected, or just been answered, gets a moment. */
@@ -22,9 +22,9 @@
 #define CHECKS_TO_STOP 100
 
 /* Up to here a body is read, so that its refusal can be in JSON. */
-#define BODY_READ_MAX (8 * BODY_MAX)
+#define BODY_READ_MAX (8 * HTTP_BODY_MAX)
 
-#define LARGE_BODY_MAX (24 * BODY_MAX)
+#define LARGE_BODY_MAX (24 * HTTP_BODY_MAX)
 
 static struct evhttp *http;
 static exchange_fn *handler;
@@ -195,7 +195,7 @@ admit(struct exchange *x, const struct route *r, const char *path,
 	x->plain_errors = r->flags &
 	    (ROUTE_PLAIN_ERRORS | (x->admin ? ROUTE_PLAIN_FOR_ADMIN : 0));
 
-	size_t limit = r->flags & ROUTE_LARGE ? LARGE_BODY_MAX : BODY_MAX;
+	size_t limit = r->flags & ROUTE_LARGE ? LARGE_BODY_MAX : HTTP_BODY_MAX;
 	if (evbuffer_get_length(evhttp_request_get_input_buffer(x->req)) >
 	    limit) {
 		fail(err, ERR_INVALID, "the body is over the limit of %zu MiB",
@@ -219,35 +219,46 @@ refuse_token(struct exchange *x)
 	exchange_fail(x, 401, &err);
 }
 
-void
-http_route(struct exchange *x, const struct route *const *tables,
-    const char *path, enum bearer wanted)
+static void
+run_route(struct exchange *x)
 {
-	const struct route *r = find_route(
-	    tables, evhttp_request_get_command(x->req), path);
-	const char *offered = exchange_header(x, "Authorization");
 	error_auto err = { 0 };
 
-	if (r == NULL || !(r->flags & ROUTE_OPEN)) {
-		if (!gate_bears(offered, token_of(wanted))) {
-			stranger_refuse(
-			    x, wanted, offered != NULL, refuse_token);
-			return;
-		}
-		x->bearer = wanted;
-	}
-	if (r == NULL) {
+	if (x->route == NULL) {
 		fail(&err, ERR_NOT_FOUND,
 		    "no such route; muster-api(7) lists them");
 		exchange_fail(x, 404, &err);
 		return;
 	}
 
-	int refusal = admit(x, r, path, &err);
+	int refusal = admit(x, x->route, x->path, &err);
 	if (refusal != 0) {
 		exchange_fail(x, refusal, &err);
 		return;
 	}
-	action_record(x, r, path);
-	r->run(x);
+	action_record(x, x->route, x->path);
+	x->route->run(x);
+}
+
+static void
+token_checked(struct exchange *x)
+{
+	if (x->bearer != BEARER_NONE)
+		run_route(x);
+	else
+		stranger_refuse(x, x->admin ? BEARER_ADMIN : BEARER_CHAT,
+		    exchange_header(x, "Authorization") != NULL, refuse_token);
+}
+
+void
+http_route(struct exchange *x, const struct route *const *tables,
+    const char *path, enum bearer wanted)
+{
+	x->route = find_route(tables, evhttp_request_get_command(x->req), path);
+	x->path = path;
+	if (x->route != NULL && (x->route->flags & ROUTE_OPEN))
+		run_route(x);
+	else
+		admission_by_token(x, exchange_header(x, "Authorization"),
+		    wanted, token_checked);
 }

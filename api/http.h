@@ -5,6 +5,9 @@
 #include "api/exchange.h"
 #include "common/control.h"
 
+#define HTTP_BODY_MAX \
+	((size_t)1024 * 1024) /* unless the route is ROUTE_LARGE */
+
 /* Serves the inherited listener. handle sees what passes the gate. */
 void http_serve(exchange_fn *handle);
 

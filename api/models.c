@@ -65,6 +65,13 @@ models_forget(void)
 	generation++;
 }
 
+void
+models_outdate(void)
+{
+	models_forget();
+	journal_tell_take("provider.changed", NULL, NULL, 0);
+}
+
 /* A keyless provider is a server close by, whose models come and go. */
 static void
 keep(const struct fetch *f)
@@ -287,6 +294,6 @@ models_get(struct exchange *x)
 void
 models_refresh(struct exchange *x)
 {
-	models_forget();
+	models_outdate();
 	models_get(x);
 }

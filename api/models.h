@@ -9,4 +9,7 @@ exchange_fn models_get, models_refresh;
 /* A key or a provider has changed. */
 void models_forget(void);
 
+/* The same, in channeld too. */
+void models_outdate(void);
+
 #endif

@@ -24,7 +24,7 @@ origin_of(const struct exchange *x)
 	    evhttp_connection_get_addr(evhttp_request_get_connection(x->req)));
 	char_auto *peer = address_text(&address);
 
-	if (*settings.public_url == '\0' ||
+	if (*settings.public_url == '\0' || x->visitor != NULL ||
 	    !address_parse(last + strspn(last, ", "), &address))
 		return json_string(peer);
 

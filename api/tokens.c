@@ -6,6 +6,7 @@
 #include "common/alloc.h"
 #include "common/child.h"
 #include "common/id.h"
+#include "common/json.h"
 
 static struct {
 	const char *name, *field;
@@ -19,6 +20,24 @@ const char *
 bearer_name(enum bearer b)
 {
 	return tokens[b].name;
+}
+
+char *
+bearer_actor(enum bearer b, const json_t *pass)
+{
+	return pass != NULL ?
+	    xasprintf("device:%s", json_get_string(pass, "name")) :
+	    xstrdup(bearer_name(b));
+}
+
+bool
+pass_is_revoked(const json_t *pass, const json_t *keys)
+{
+	for (size_t i = 0; pass != NULL && i < json_array_size(keys); i++)
+		if (json_equal(
+			json_array_get(keys, i), json_object_get(pass, "key")))
+			return false;
+	return pass != NULL;
 }
 
 const char *
@@ -40,13 +59,20 @@ token_adopt(enum bearer b, const struct control_message *m)
 }
 
 char *
+token_digest(const char *token)
+{
+	unsigned char hash[crypto_generichash_BYTES];
+
+	crypto_generichash(hash, sizeof(hash), (const unsigned char *)token,
+	    strlen(token), NULL, 0);
+	return base64_encode(
+	    hash, sizeof(hash), sodium_base64_VARIANT_ORIGINAL);
+}
+
+char *
 token_bind_ticket(const char *ticket)
 {
 	char_auto *both = xasprintf("%s %s", token_of(BEARER_CHAT), ticket);
-	unsigned char hash[crypto_generichash_BYTES];
 
-	crypto_generichash(hash, sizeof(hash), (const unsigned char *)both,
-	    strlen(both), NULL, 0);
-	return base64_encode(
-	    hash, sizeof(hash), sodium_base64_VARIANT_ORIGINAL);
+	return token_digest(both);
 }

@@ -3,8 +3,8 @@
 #include <sodium.h>
 #include <string.h>
 
+#include "api/admission.h"
 #include "api/chat.h"
-#include "api/gate.h"
 #include "api/strangers.h"
 #include "api/upgrade.h"
 #include "common/alloc.h"
@@ -16,7 +16,7 @@
 /* A refused client still gets its 101, as only a close code reaches a browser.
  */
 static void
-switch_protocols(struct exchange *x, bool admitted)
+switch_protocols(struct exchange *x)
 {
 	char_auto *keyed = xasprintf(
 	    "%s" ACCEPT_SUFFIX, exchange_header(x, "Sec-WebSocket-Key"));
@@ -26,6 +26,8 @@ switch_protocols(struct exchange *x, bool admitted)
 
 	char_auto *accept = base64_encode(
 	    digest, sizeof(digest), sodium_base64_VARIANT_ORIGINAL);
+	json_auto_t *device = json_incref(x->device);
+	struct chat_client client = { x->bearer, device, x->visitor == NULL };
 	struct evhttp_connection *connection = exchange_detach(x);
 	evbuffer_add_printf(bufferevent_get_output(
 				evhttp_connection_get_bufferevent(connection)),
@@ -34,38 +36,28 @@ switch_protocols(struct exchange *x, bool admitted)
 	    "Connection: Upgrade\r\n"
 	    "Sec-WebSocket-Accept: %s\r\n\r\n",
 	    accept);
-	chat_open(connection, admitted);
+	chat_open(connection, &client);
 }
 
 static void
-refuse(struct exchange *x)
+decided(struct exchange *x)
 {
-	switch_protocols(x, false);
-}
-
-static void
-decide(struct exchange *x, bool admitted)
-{
-	if (admitted)
-		switch_protocols(x, true);
+	if (x->bearer != BEARER_NONE)
+		switch_protocols(x);
 	else
-		stranger_refuse(x, BEARER_CHAT, true, refuse);
+		stranger_refuse(x, BEARER_CHAT, true, switch_protocols);
 }
 
+/* The exchange's state is the query. */
 static void
-redeemed(struct exchange *x, const struct record *reply)
+try_ticket(struct exchange *x)
 {
-	decide(x, json_get_bool(reply->head, "valid"));
-}
+	const char *ticket = json_get_string(x->state, "ticket");
 
-static void
-redeem(struct exchange *x, const char *ticket)
-{
-	char_auto *bound = token_bind_ticket(ticket);
-
-	x->bearer = BEARER_CHAT;
-	exchange_ask_take(
-	    x, "ticket.redeem", json_pack("{s:s}", "ticket", bound), redeemed);
+	if (x->bearer == BEARER_NONE && ticket != NULL)
+		admission_by_ticket(x, ticket, decided);
+	else
+		decided(x);
 }
 
 static bool
@@ -83,11 +75,12 @@ void
 upgrade_to_chat(struct exchange *x)
 {
 	const char *header = exchange_header(x, "Authorization");
-	const char *expected = token_of(BEARER_CHAT);
 	error_auto err = { 0 };
-	json_auto_t *query = exchange_query(x, NULL, &err);
-	const char *token = json_get_string(query, "token");
-	const char *ticket = json_get_string(query, "ticket");
+
+	x->state = exchange_query(x, NULL, &err);
+
+	const char *token = json_get_string(x->state, "token");
+	char_auto *as_header = token ? xasprintf("Bearer %s", token) : NULL;
 
 	if (!is_handshake(x)) {
 		fail(
@@ -95,11 +88,9 @@ upgrade_to_chat(struct exchange *x)
 		exchange_set_header(x, "Sec-WebSocket-Version", "13");
 		exchange_fail(x, 426, &err);
 	} else if (header != NULL && *header != '\0')
-		decide(x, gate_bears(header, expected));
-	else if (token != NULL && secret_equal(token, expected))
-		switch_protocols(x, true);
-	else if (ticket != NULL)
-		redeem(x, ticket);
+		admission_by_token(x, header, BEARER_CHAT, decided);
+	else if (token != NULL || json_get_string(x->state, "ticket") != NULL)
+		admission_by_token(x, as_header, BEARER_CHAT, try_ticket);
 	else
-		stranger_refuse(x, BEARER_CHAT, token != NULL, refuse);
+		stranger_refuse(x, BEARER_CHAT, false, switch_protocols);
 }

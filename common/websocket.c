@@ -21,7 +21,7 @@ struct websocket {
 	void *arg;
 	struct evbuffer *fresh; /* what this turn of the loop has sent */
 	struct timer *write, *end;
-	bool paused, closing, lingering;
+	bool direct, paused, closing, lingering;
 };
 
 static ssize_t
@@ -130,7 +130,8 @@ write_fresh(void *arg)
 {
 	struct websocket *w = arg;
 
-	if (evbuffer_get_length(bufferevent_get_output(w->bev)) == 0)
+	if (w->direct &&
+	    evbuffer_get_length(bufferevent_get_output(w->bev)) == 0)
 		evbuffer_write(w->fresh, bufferevent_getfd(w->bev));
 	bufferevent_write_buffer(w->bev, w->fresh);
 	if (websocket_backlog(w) == 0)
@@ -181,6 +182,12 @@ websocket_open(struct bufferevent *bev, enum websocket_end end, size_t max,
 	bufferevent_set_timeouts(
 	    bev, NULL, &(struct timeval){ .tv_sec = WEBSOCKET_STALL_SECONDS });
 	return w;
+}
+
+void
+websocket_write_directly(struct websocket *w)
+{
+	w->direct = true;
 }
 
 void

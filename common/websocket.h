@@ -35,6 +35,9 @@ enum websocket_end {
 struct websocket *websocket_open(struct bufferevent *bev, enum websocket_end,
     size_t max, const struct websocket_handlers *, void *arg);
 
+/* Saves system calls, but goes past any TLS that the bufferevent has. */
+void websocket_write_directly(struct websocket *);
+
 void websocket_send(struct websocket *, const char *text, size_t size);
 size_t websocket_backlog(const struct websocket *);
 

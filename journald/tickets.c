@@ -1,5 +1,6 @@
 #include "journald/tickets.h"
 #include "common/clock.h"
+#include "journald/devices.h"
 #include "journald/sql.h"
 
 #define LIFE_MS 30000
@@ -10,8 +11,10 @@ int
 ticket_issue(struct request *req, struct error *err)
 {
 	const char *ticket;
+	json_int_t device = 0;
 
-	if (json_read(req->params, err, "{s:s!}", "ticket", &ticket) < 0)
+	if (json_read(req->params, err, "{s:s,s?I!}", "ticket", &ticket,
+		"device", &device) < 0)
 		return -1;
 	sql_run("DELETE FROM ticket WHERE expires_at <= ?", "i", req->now);
 	if (sql_number("SELECT count(*) FROM ticket", "") >= TICKETS_MAX)
@@ -19,13 +22,14 @@ ticket_issue(struct request *req, struct error *err)
 		    "%d tickets are unspent; try again in 30 seconds",
 		    TICKETS_MAX);
 
-	sql_run("INSERT INTO ticket VALUES (?, ?)", "si", ticket,
-	    req->now + LIFE_MS);
+	sql_run("INSERT INTO ticket VALUES (?, ?, ?)", "sii", ticket,
+	    req->now + LIFE_MS, (int64_t)device);
 	return reply_take(req,
 	    json_pack(
 		"{s:s}", "expiresAt", timestamp_of(req->now + LIFE_MS).text));
 }
 
+/* Gives the pass of the device that got it, or else whether it is valid. */
 int
 ticket_redeem(struct request *req, struct error *err)
 {
@@ -34,9 +38,14 @@ ticket_redeem(struct request *req, struct error *err)
 	if (json_read(req->params, err, "{s:s!}", "ticket", &ticket) < 0)
 		return -1;
 
-	return reply_take(req,
-	    json_pack("{s:b}", "valid",
-		sql_run(
-		    "DELETE FROM ticket WHERE digest = ? AND expires_at > ?",
-		    "si", ticket, req->now)));
+	int64_t device = sql_number(
+	    "SELECT device FROM ticket WHERE digest = ?", "s", ticket);
+	bool spent = sql_run(
+	    "DELETE FROM ticket WHERE digest = ? AND expires_at > ?", "si",
+	    ticket, req->now);
+
+	if (spent && device != 0)
+		return reply_take(
+		    req, json_pack("{s:o*}", "pass", device_pass(device)));
+	return reply_take(req, json_pack("{s:b}", "valid", spent));
 }

@@ -20,7 +20,7 @@ credentials_list(struct exchange *x)
 static void
 reply_set(struct exchange *x, const struct record *reply)
 {
-	models_forget();
+	models_outdate();
 	exchange_reply_take(x, 201, json_pack("{s:b}", "ok", true));
 }
 
@@ -42,7 +42,7 @@ credentials_set(struct exchange *x)
 static void
 reply_removed(struct exchange *x, const struct record *reply)
 {
-	models_forget();
+	models_outdate();
 	exchange_reply_ok(x, reply);
 }
 
@@ -78,7 +78,7 @@ reply_providers(struct exchange *x, const struct record *reply)
 	size_t i;
 
 	if (provider != NULL) {
-		models_forget();
+		models_outdate();
 		mark_keyed(provider, keys);
 		exchange_reply_take(x, 201, json_incref(provider));
 		return;

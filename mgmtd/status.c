@@ -37,11 +37,18 @@ read_figures(int fd)
 	return figures;
 }
 
+static json_t *
+unless_empty(const struct control_message *m, const char *field)
+{
+	const char *text = control_get(m, field);
+
+	return *text != '\0' ? json_clean_string(text, strlen(text)) : NULL;
+}
+
 static void
 add_measurements(json_t *status, const struct control_message *m)
 {
 	json_auto_t *figures = read_figures(m->fd);
-	const char *note = control_get(m, "limits_note");
 	json_t *process;
 	size_t i;
 
@@ -52,9 +59,13 @@ add_measurements(json_t *status, const struct control_message *m)
 		json_object_update(process, json_object_get(figures, instance));
 	}
 	json_object_update_new(status,
-	    json_pack("{s:s,s:o*}", "limits", control_get(m, "limits"),
-		"limitsNote",
-		*note != '\0' ? json_clean_string(note, strlen(note)) : NULL));
+	    json_pack("{s:s,s:o*,s:o*,s:o*,s:o*,s:o*}", "limits",
+		control_get(m, "limits"), "limitsNote",
+		unless_empty(m, "limits_note"), "lan",
+		unless_empty(m, "lan_at"), "lanProblem",
+		unless_empty(m, "lan_trouble"), "webhook",
+		unless_empty(m, "webhook_at"), "webhookProblem",
+		unless_empty(m, "webhook_trouble")));
 }
 
 static void

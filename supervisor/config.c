@@ -1,31 +1,28 @@
-#include <errno.h>
 #include <getopt.h>
-#include <ini.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/alloc.h"
 #include "common/log.h"
-#include "common/text.h"
+#include "common/settings_file.h"
 #include "supervisor/authorities.h"
 #include "supervisor/config.h"
 
-#define CONFIG_LINE_MAX 4096
 #define VARIABLE_MAX 6144 /* all settings must fit one control message */
 
 struct options options;
 struct settings config;
 
-static const char *lan_option;
 static char **arguments;
 static int narguments;
 
 static struct flag {
 	const char *name;
-	const char **option; /* where its value goes, or else */
-	const char *setting; /* the setting that it overrides */
-	const char *implied; /* the value of a flag that takes none */
+	const char **option;  /* where its value goes, or else */
+	const char *setting;  /* the setting that it overrides */
+	const char *turns_on; /* a second setting */
+	const char *implied;  /* the value of a flag that takes none */
 	const char *value;
 } flags[] = {
 	{ "data-dir", .option = &options.data_dir },
@@ -33,8 +30,8 @@ static struct flag {
 	{ "token", .option = &options.admin_token },
 	{ "chat-token", .option = &options.chat_token },
 	{ "rehearse", .option = &options.rehearse, .implied = "yes" },
-	{ "lan-port", .option = &lan_option },
-	{ "lan-address", .option = &lan_option },
+	{ "lan-port", .setting = "lan.port", .turns_on = "lan.mode" },
+	{ "lan-address", .setting = "lan.address" },
 	{ "management-port", .setting = "server.management_port" },
 	{ "channel-port", .setting = "server.channel_port" },
 	{ "gateway-id", .setting = "server.gateway_id" },
@@ -48,6 +45,7 @@ static void __attribute__((noreturn)) usage(FILE *out, int status)
 	fputs(
 	    "usage: musterd [--data-dir DIR] [--config FILE]\n"
 	    "               [--management-port N] [--channel-port N]\n"
+	    "               [--lan-port N] [--lan-address ADDRESS]\n"
 	    "               [--token TOKEN] [--chat-token TOKEN]\n"
 	    "               [--gateway-id ID] [--sandbox on|off] [--verbose]\n"
 	    "               [--group GROUP] [--rehearse]\n"
@@ -59,11 +57,15 @@ static void __attribute__((noreturn)) usage(FILE *out, int status)
 static int
 apply_flags(struct settings *s, struct error *err)
 {
-	for (size_t i = 0; i < nitems(flags); i++)
-		if (flags[i].setting != NULL && flags[i].value != NULL &&
-		    settings_set(s, flags[i].setting, flags[i].value, err) < 0)
-			return fail(err, ERR_INVALID, "--%s: %s", flags[i].name,
-			    err->msg);
+	for (const struct flag *f = flags; f < flags + nitems(flags); f++) {
+		if (f->setting == NULL || f->value == NULL)
+			continue;
+		if (settings_set(s, f->setting, f->value, err) < 0 ||
+		    (f->turns_on != NULL &&
+			settings_set(s, f->turns_on, "on", err) < 0))
+			return fail(
+			    err, ERR_INVALID, "--%s: %s", f->name, err->msg);
+	}
 	return 0;
 }
 
@@ -81,9 +83,6 @@ check_flags(void)
 		error_clear(&err);
 		exit(2);
 	}
-	if (lan_option != NULL)
-		log_info("this version has no LAN listener, so --lan-port and "
-			 "--lan-address have no effect");
 }
 
 void
@@ -122,86 +121,6 @@ config_parse_flags(int argc, char **argv)
 		usage(stderr, 2);
 	}
 	check_flags();
-}
-
-struct reading {
-	FILE *file;
-	int line;
-	struct settings *settings;
-	struct error *err;
-};
-
-/* What inih would misread in silence, or NULL. */
-static const char *
-objection(const char *line, bool whole)
-{
-	const char *cr = strchr(line, '\r'), *end = strchr(line, ']');
-	const char *start = line + strspn(line, "\xef\xbb\xbf \t");
-
-	if (!whole)
-		return "the line is not UTF-8 text of under 4096 bytes";
-	if (cr != NULL && cr[strspn(cr, "\r\n")] != '\0')
-		return "lines must end with LF or CRLF, not with CR alone";
-	if (*start == '[' && end != NULL &&
-	    strchr("#;", end[1 + strspn(end + 1, " \t\r\n")]) == NULL)
-		return "a [section] needs a line of its own";
-	return NULL;
-}
-
-/* inih does not count lines for us. */
-static char *
-read_line(char *line, int size, void *arg)
-{
-	struct reading *r = arg;
-
-	if (fgets(line, size, r->file) == NULL)
-		return NULL;
-	r->line++;
-
-	const char *why = objection(
-	    line, strchr(line, '\n') != NULL || feof(r->file));
-	if (why == NULL)
-		return line;
-	fail(r->err, ERR_INVALID, "%s", why);
-	return NULL;
-}
-
-static int
-read_setting(void *arg, const char *section, const char *key, const char *value)
-{
-	struct reading *r = arg;
-	char_auto *bare = text_trim(section);
-	char_auto *name = xasprintf("%s.%s", bare, key);
-
-	if (*section != '\0')
-		return settings_set(r->settings, name, value, r->err) == 0;
-	fail(r->err, ERR_INVALID, "%s needs a [section] line above it", key);
-	return 0;
-}
-
-static int
-read_file(struct settings *s, const char *path, struct error *err)
-{
-	struct reading r = { fopen(path, "re"), 0, s, err };
-
-	if (r.file == NULL && errno == ENOENT && options.config == NULL)
-		return 0;
-	if (r.file == NULL)
-		return fail(err, ERR_SYSTEM, "cannot read %s: %m", path);
-	ini_allow_multiline = false;
-	ini_inline_comment_prefixes = ";#";
-	ini_stop_on_first_error = true;
-	ini_max_line = CONFIG_LINE_MAX;
-	if (ini_parse_stream(read_line, &r, read_setting, &r) != 0 &&
-	    err->code == ERR_NONE)
-		fail(err, ERR_INVALID, "expected [section] or name = value");
-	if (ferror(r.file))
-		fail(err, ERR_SYSTEM, "%m");
-	fclose(r.file);
-	if (err->code != ERR_NONE)
-		return fail(
-		    err, err->code, "%s:%d: %s", path, r.line, err->msg);
-	return 0;
 }
 
 /* These are set for every program on a host, so Muster's own file wins. */
@@ -281,8 +200,8 @@ config_read(struct settings *s, const char *data_dir, struct error *err)
 	char_auto *beside_data = xasprintf("%s/muster.conf", data_dir);
 
 	settings_init(s);
-	if (read_file(s, options.config ? options.config : beside_data, err) ==
-		0 &&
+	if (settings_read_file(s, options.config ?: beside_data,
+		options.config == NULL, err) == 0 &&
 	    apply_environment(s, err) == 0 && apply_flags(s, err) == 0 &&
 	    check_authorities(s, err) == 0)
 		return 0;

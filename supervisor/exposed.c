@@ -1,4 +1,6 @@
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -7,6 +9,8 @@
 #include "common/alloc.h"
 #include "supervisor/exposed.h"
 #include "supervisor/listeners.h"
+
+#define SILENT_SECONDS 300
 
 struct exposed exposed[EXPOSED_COUNT] = {
 	[EXPOSED_LAN] = { "lan", .fd = -1 },
@@ -31,6 +35,16 @@ exposed_set_trouble(struct exposed *e, const char *why)
 	e->trouble = why != NULL ? xstrdup(why) : NULL;
 }
 
+/* A phone that leaves the network closes nothing. Connections inherit this. */
+static void
+probe_silent_peers(int fd)
+{
+	int on = 1, seconds = SILENT_SECONDS;
+
+	setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
+	setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof(seconds));
+}
+
 static int
 move_socket(
     struct exposed *e, const char *address, long port, struct error *err)
@@ -44,6 +58,7 @@ move_socket(
 	int fd = listeners_listen(address, port, remedy, err);
 	if (fd < 0)
 		return -1;
+	probe_silent_peers(fd);
 	close_socket(e);
 	e->fd = fd;
 	e->address = xstrdup(address);
@@ -81,4 +96,27 @@ exposed_message(const struct exposed *e)
 	if (e->fd >= 0)
 		m->fd = fcntl(e->fd, F_DUPFD_CLOEXEC, 0);
 	return m;
+}
+
+void
+exposed_tell_all(void (*tell)(struct process *))
+{
+	struct process *p;
+
+	TAILQ_FOREACH (p, &processes, entry)
+		if (p->role == ROLE_CHANNELD && p->state <= PROCESS_READY)
+			tell(p);
+}
+
+void
+exposed_report(struct control_message *m)
+{
+	for (struct exposed *e = exposed; e < exposed + EXPOSED_COUNT; e++) {
+		char_auto *at = xasprintf("%s_at", e->name);
+		char_auto *trouble = xasprintf("%s_trouble", e->name);
+		char_auto *authority = e->fd >= 0 ? exposed_authority(e) : NULL;
+
+		control_put(m, at, authority ?: "");
+		control_put(m, trouble, e->trouble ?: "");
+	}
 }

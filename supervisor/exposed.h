@@ -5,10 +5,7 @@
 #ifndef SUPERVISOR_EXPOSED_H
 #define SUPERVISOR_EXPOSED_H
 
-#include <stdbool.h>
-
-#include "common/control.h"
-#include "common/error.h"
+#include "supervisor/process.h"
 
 struct exposed {
 	const char *name; /* also its section of the settings, and its verb */
@@ -37,5 +34,11 @@ char *exposed_authority(const struct exposed *);
 
 /* Its verb, with its socket if it is open. */
 struct control_message *exposed_message(const struct exposed *);
+
+/* Runs tell for each channeld that takes new connections. */
+void exposed_tell_all(void (*tell)(struct process *));
+
+/* Adds NAME_at, an authority, and NAME_trouble, for each that has them. */
+void exposed_report(struct control_message *);
 
 #endif

@@ -14,6 +14,7 @@
 #include "supervisor/daemons.h"
 #include "supervisor/exposed.h"
 #include "supervisor/handoff.h"
+#include "supervisor/lan.h"
 #include "supervisor/listeners.h"
 #include "supervisor/programs.h"
 #include "supervisor/state.h"
@@ -68,6 +69,7 @@ write_server(struct writer *w)
 	control_put(m, "path", state.path);
 	control_put(m, "admin_token", state.admin_token);
 	control_put(m, "chat_token", state.chat_token);
+	control_put_number(m, "has_devices", lan_has_devices);
 	put_fd(w, m, "dir", state.dir);
 	put_fd(w, m, "lock", state.lock);
 	put_fd(w, m, "web", program_web_fd);
@@ -89,6 +91,7 @@ read_server(const struct control_message *m)
 		get_fd(m, "dir"), get_fd(m, "lock"),
 		xstrdup(control_get(m, "admin_token")),
 		xstrdup(control_get(m, "chat_token")) };
+	lan_has_devices = control_number(m, "has_devices") != 0;
 	program_web_fd = get_fd(m, "web");
 	referrals_fd = get_fd(m, "referrals");
 	cgroup_root = get_fd(m, "cgroup");

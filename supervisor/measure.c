@@ -7,6 +7,7 @@
 #include "common/alloc.h"
 #include "supervisor/answer.h"
 #include "supervisor/cgroup.h"
+#include "supervisor/exposed.h"
 #include "supervisor/measure.h"
 #include "supervisor/procfs.h"
 
@@ -65,6 +66,7 @@ measure_processes(struct process *mgmtd, struct control_message *request)
 	struct control_message *m = answer_to(request, &err);
 	control_put(m, "limits", cgroup_root >= 0 ? "cgroup" : "rlimit");
 	control_put(m, "limits_note", cgroup_absence());
+	exposed_report(m);
 	m->fd = fd;
 	process_send_take(mgmtd, m);
 }

@@ -6,7 +6,9 @@
 #include "supervisor/cgroup.h"
 #include "supervisor/config.h"
 #include "supervisor/daemons.h"
+#include "supervisor/exposed.h"
 #include "supervisor/handoff.h"
+#include "supervisor/lan.h"
 #include "supervisor/prices.h"
 #include "supervisor/profile.h"
 #include "supervisor/programs.h"
@@ -191,13 +193,13 @@ static void
 reload_listeners(void)
 {
 	error_auto err = { 0 };
-	struct process *p;
 
+	if (lan_review(&err) < 0)
+		log_info("%s", err.msg);
 	if (webhook_review(&err) < 0)
 		log_info("%s", err.msg);
-	TAILQ_FOREACH (p, &processes, entry)
-		if (p->role == ROLE_CHANNELD)
-			webhook_tell(p);
+	exposed_tell_all(lan_tell);
+	exposed_tell_all(webhook_tell);
 }
 
 void

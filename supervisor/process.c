@@ -17,6 +17,7 @@
 #include "supervisor/cgroup.h"
 #include "supervisor/collector.h"
 #include "supervisor/config.h"
+#include "supervisor/lan.h"
 #include "supervisor/launch.h"
 #include "supervisor/listeners.h"
 #include "supervisor/prices.h"
@@ -208,8 +209,10 @@ process_start(enum role role, const char *name, const char *agent,
 		process_send_take(p, prices_message());
 	if (role == ROLE_EGRESSD)
 		process_send_take(p, referrals_message());
-	if (role == ROLE_CHANNELD)
+	if (role == ROLE_CHANNELD) {
+		lan_tell(p);
 		webhook_tell(p);
+	}
 	handlers->changed(p);
 	return p;
 }

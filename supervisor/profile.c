@@ -26,7 +26,7 @@ const struct profile profiles[ROLE_COUNT] = {
 	    .admin_token = true, .chat_token = true, .definitions = true,
 	    .logs = true },
 	[ROLE_CHANNELD] = { "identity", daemon_files, .journal = true,
-	    .chat_token = true, .definitions = true },
+	    .egress = true, .chat_token = true, .definitions = true },
 	[ROLE_EGRESSD] = { "keys", network_files, .journal = true,
 	    .network = true, .link_key = true, .vault_key = true },
 	[ROLE_PROXY] = { NULL, network_files, .journal = true,

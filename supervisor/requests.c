@@ -4,6 +4,7 @@
 #include "common/log.h"
 #include "supervisor/config.h"
 #include "supervisor/daemons.h"
+#include "supervisor/lan.h"
 #include "supervisor/measure.h"
 #include "supervisor/operations.h"
 #include "supervisor/reach.h"
@@ -142,12 +143,15 @@ static const struct {
 	{ "retire", FROM_JOURNALD, retire },
 	{ "kill", FROM_JOURNALD, end_process },
 	{ "closed", FROM_JOURNALD, closed },
+	{ "paired", FROM_CHANNELD, lan_paired },
+	{ "pinned", FROM_CHANNELD, lan_pinned },
 	{ "certified", FROM_CHANNELD, webhook_certified },
 	{ "shutdown", FROM_MGMTD, shut_down },
 	{ "restart", FROM_MGMTD, operation_restart },
 	{ "upgrade", FROM_MGMTD, operation_upgrade },
 	{ "rehearse", FROM_MGMTD, operation_rehearse },
 	{ "rotate", FROM_MGMTD, tokens_rotate },
+	{ "lan", FROM_MGMTD, lan_describe },
 	{ "measure", FROM_MGMTD, measure_processes },
 	{ "reach", FROM_MGMTD, reach_directory },
 };

@@ -138,6 +138,7 @@ server_announce(void)
 	       "Chat on ws://127.0.0.1:%d/ws/chat\n",
 	    listeners_port(listeners[ROLE_MGMTD]),
 	    listeners_port(listeners[ROLE_CHANNELD]));
+	announce_exposed("Phones, with TLS,", &exposed[EXPOSED_LAN]);
 	announce_exposed("Webhooks", &exposed[EXPOSED_WEBHOOK]);
 	puts("Server ready");
 	fflush(stdout);

@@ -1,15 +1,12 @@
-#include <ini.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
-
-#include "cli/doctor/findings.h"
 #include "cli/doctor/ports.h"
+#include "cli/doctor/findings.h"
 #include "cli/request.h"
 #include "cli/server.h"
 #include "common/alloc.h"
 #include "common/datadir.h"
-#include "common/settings.h"
-#include "common/text.h"
+#include "common/json.h"
+#include "common/listener.h"
+#include "common/settings_file.h"
 
 void
 check_ports_answer(void)
@@ -43,38 +40,45 @@ check_ports_answer(void)
 	found_muster("daemon restart channeld");
 }
 
-/* A mistake in the file is the rehearsal's to report. */
-static int
-read_setting(void *s, const char *section, const char *key, const char *value)
+void
+check_ports_exposed(const json_t *status)
 {
-	char_auto *bare = text_trim(section);
-	char_auto *name = xasprintf("%s.%s", bare, key);
-	error_auto ignored = { 0 };
+	static const struct {
+		const char *what, *at, *problem;
+	} listeners[] = {
+		{ "phones", "lan", "lanProblem" },
+		{ "webhooks", "webhook", "webhookProblem" },
+	};
 
-	settings_set(s, name, value, &ignored);
-	return 1;
+	for (size_t i = 0; i < nitems(listeners); i++) {
+		const char *at = json_get_string(status, listeners[i].at);
+		const char *why = json_get_string(status, listeners[i].problem);
+
+		if (why != NULL) {
+			found("ports", VERDICT_FAILED,
+			    "the listener for %s: %s", listeners[i].what, why);
+			found_fix("mend that, and have the server try again");
+			found_command("sudo kill -HUP %lld",
+			    json_get_integer(status, "pid"));
+		} else if (at != NULL)
+			found("ports", VERDICT_OK, "%s are served on %s",
+			    listeners[i].what, at);
+	}
 }
 
 /* Binding tells as much as the server's own attempt would, and dials nobody. */
 static void
-try_port(long port, const char *name)
+try_port(const char *address, long port, const char *name, const char *setting)
 {
-	struct sockaddr_in address = {
-		.sin_family = AF_INET,
-		.sin_port = htons((uint16_t)port),
-		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
-	};
-	fd_auto fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	int on = 1;
+	fd_auto fd = listener_bind(address, port);
 
-	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
+	if (fd >= 0)
 		return;
 	found("ports", VERDICT_FAILED, "the %s port, %ld, cannot be had: %m",
 	    name, port);
-	found_fix("set another %s_port in muster.conf, or stop the program "
+	found_fix("set another %s in muster.conf, or stop the program "
 		  "that this shows",
-	    name);
+	    setting);
 	found_command("sudo ss -ltnp 'sport = :%ld'", port);
 }
 
@@ -83,21 +87,25 @@ void
 check_ports_free(const char *config)
 {
 	size_t before = findings_count();
-	error_auto never_started = { 0 };
+	error_auto ignored = { 0 };
 	struct settings s;
 	long last[2];
 
 	settings_init(&s);
-	if (server_last_ports(last, &never_started) == 0) {
+	if (server_last_ports(last, &ignored) == 0) {
 		s.management_port = last[SERVER_ADMIN];
 		s.channel_port = last[SERVER_CHAT];
 	}
-	/* As musterd reads it. */
-	ini_allow_multiline = false;
-	ini_inline_comment_prefixes = ";#";
-	ini_parse(config, read_setting, &s);
-	try_port(s.management_port, "management");
-	try_port(s.channel_port, "channel");
+	/* A mistake in the file is the rehearsal's to report. */
+	settings_read_file(&s, config, true, &ignored);
+	try_port(
+	    SERVER_HOST, s.management_port, "management", "management_port");
+	try_port(SERVER_HOST, s.channel_port, "channel", "channel_port");
+	if (s.lan_mode == LAN_ON)
+		try_port(s.lan_address, s.lan_port, "LAN", "lan.port");
+	if (s.webhook_port >= 0)
+		try_port(s.webhook_address, s.webhook_port, "webhook",
+		    "webhook.port");
 	if (findings_count() == before)
 		found("ports", VERDICT_OK, "%ld and %ld are free",
 		    s.management_port, s.channel_port);

@@ -43,12 +43,13 @@ class _Socket(websocket.WebSocket):
 
 
 class Chat:
-    def __init__(self, port, query="", headers=None, host=None):
+    def __init__(self, port, query="", headers=None, host=None, over=None):
+        """over is a socket to use, if it must be more than plain TCP."""
         self.socket = websocket.create_connection(
             f"ws://127.0.0.1:{port}/ws/chat{query}", timeout=PATIENCE,
             header=headers or {}, host=host, suppress_origin=True,
             http_no_proxy=["127.0.0.1"], skip_utf8_validation=True,
-            class_=_Socket)
+            class_=_Socket, socket=over)
 
     def drop(self):
         """Hang up with no closing handshake, as a lost network does."""

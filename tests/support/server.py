@@ -12,6 +12,7 @@ import tempfile
 from . import processes
 from .api import Api
 from .chat import Chat, new_id
+from .phone import Phone
 from .sse import EventStream
 from .wait import PATIENCE, until
 
@@ -41,9 +42,11 @@ class Server:
     """
 
     def __init__(self, settings=None, flags=(), env=None, build=BUILD):
-        # No test may dial an Ollama that happens to run on this host.
+        # No test may dial an Ollama that happens to run on this host, or
+        # listen where other hosts can reach it.
         self.settings = {"server.drain_seconds": 0, "agents.titles": "off",
-                         "providers.ollama_url": ""} | (settings or {})
+                         "providers.ollama_url": "", "lan.port": 0,
+                         "lan.address": "127.0.0.1"} | (settings or {})
         self.flags = list(flags)
         self.env = env or {}
         self.build = build
@@ -101,6 +104,11 @@ class Server:
         _, *lines = (self.data / "ports").read_text().splitlines()
         port = dict(map(str.split, lines)).get(name)
         return port and int(port)
+
+    @property
+    def lan_port(self):
+        """None while that listener is off."""
+        return self._exposed_port("lan")
 
     @property
     def webhook_port(self):
@@ -180,6 +188,12 @@ class Server:
         chat = Chat(self.channel_port, query, headers, host)
         self._clients.callback(chat.drop)
         return chat
+
+    def pair(self, name=None, **fields):
+        """A newly paired Phone."""
+        device = self.admin.post("/api/v1/devices", {
+            "name": name or unique("phone")} | fields).expect(201)
+        return Phone(device["name"], device["pairing"], self._clients)
 
     def events(self, api=None, headers=None):
         stream = EventStream(api or self.mobile, headers)
