@@ -7,7 +7,9 @@
 #include "api/surveys.h"
 #include "api/upgrade.h"
 #include "channeld/identity.h"
+#include "channeld/lan_port.h"
 #include "channeld/openai.h"
+#include "channeld/remote.h"
 #include "channeld/webhook_port.h"
 #include "common/child.h"
 #include "common/log.h"
@@ -51,6 +53,8 @@ pushed(const struct record *r)
 		followers_pass(r->head);
 	else if (json_get_equals(r->head, "push", "unasked"))
 		subscriptions_wake(json_get_integer(r->head, "conversation"));
+	else
+		remote_pushed(r);
 }
 
 static void
@@ -58,13 +62,14 @@ connected(void)
 {
 	followers_catch_up();
 	subscriptions_catch_up();
+	remote_catch_up();
 }
 
 static void
 drain(struct control_message *m)
 {
 	chats_close(SERVICE_RESTART);
-	http_leave(m, chats_remain);
+	http_leave(m, remote_is_busy);
 }
 
 /* The turns have ended, and each socket is closed once it has heard so. */
@@ -72,7 +77,7 @@ static void
 stop(struct control_message *m)
 {
 	chats_close(GOING_AWAY);
-	http_leave(m, chats_remain);
+	http_leave(m, remote_is_busy);
 }
 
 static void
@@ -92,6 +97,7 @@ main(void)
 		{ "stop", stop },
 		{ "tokens", rotate },
 		{ "toolbox", surveys_offered },
+		{ "lan", lan_port_review },
 		{ "webhook", webhook_port_review },
 		{ 0 },
 	};
@@ -106,6 +112,8 @@ main(void)
 		fatal("%s", err.msg);
 
 	journal_connect(&handlers);
+	/* First, so that paired phones have their port once we are ready. */
+	remote_catch_up();
 	publishing = journal_call_take(
 	    "identity.put", json_copy(identity), NULL, 0, published, NULL);
 	http_serve(handle);

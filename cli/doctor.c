@@ -47,6 +47,7 @@ examine_running(const json_t *status)
 	check_permissions();
 	check_disk();
 	check_ports_answer();
+	check_ports_exposed(status);
 	check_agents();
 	request_be_patient();
 	check_sandbox_of(status);

@@ -25,6 +25,7 @@ static const struct noun *const nouns[] = {
 	&credential_noun,
 	&model_noun,
 	&mcp_noun,
+	&device_noun,
 	&usage_noun,
 	&status_noun,
 	&top_noun,

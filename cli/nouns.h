@@ -12,6 +12,7 @@ extern const struct noun chat_noun;
 extern const struct noun conversation_noun;
 extern const struct noun credential_noun;
 extern const struct noun daemon_noun;
+extern const struct noun device_noun;
 extern const struct noun doctor_noun;
 extern const struct noun logs_noun;
 extern const struct noun memory_noun;

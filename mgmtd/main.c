@@ -1,4 +1,5 @@
 /* muster-mgmtd: the management port. */
+#include "api/admission.h"
 #include "api/dash.h"
 #include "api/models.h"
 #include "api/notices.h"
@@ -6,6 +7,7 @@
 #include "common/child.h"
 #include "mgmtd/checks.h"
 #include "mgmtd/credentials.h"
+#include "mgmtd/devices.h"
 #include "mgmtd/mcp.h"
 #include "mgmtd/memory.h"
 #include "mgmtd/metrics.h"
@@ -30,6 +32,7 @@ static const struct route admin_routes[] = {
 	    PLAIN | ROUTE_BODY },
 	{ EVHTTP_REQ_DELETE, "/credentials/*", credentials_remove, PLAIN },
 	{ EVHTTP_REQ_POST, "/models/refresh", models_refresh, PLAIN },
+	{ EVHTTP_REQ_GET, "/lan-tls", devices_fingerprint, PLAIN },
 	{ EVHTTP_REQ_GET, "/runtime/plugins", runtime_plugins, PLAIN },
 	{ EVHTTP_REQ_POST, "/agents/*/conversation-title", titles_post,
 	    PLAIN | ROUTE_BODY | TALK },
@@ -52,6 +55,9 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_GET, "/api/v1/checks/providers/*", checks_provider, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/checks/sandbox", checks_sandbox, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/tokens/*/rotate", supervisor_rotate, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/devices", devices_list, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/devices", devices_pair, ROUTE_BODY },
+	{ EVHTTP_REQ_DELETE, "/api/v1/devices/*", devices_revoke, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/usage", usage_get, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/upgrade", supervisor_upgrade, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/daemons/*/restart", supervisor_restart, 0 },
@@ -109,6 +115,7 @@ connected(void)
 {
 	notices_fetch();
 	titles_check();
+	admission_review(NULL);
 	child_ready();
 }
 
@@ -119,6 +126,8 @@ pushed(const struct record *r)
 		notices_fetch();
 	else if (json_get_equals(r->head, "push", "titled"))
 		titles_check();
+	else if (json_get_equals(r->head, "push", "devices"))
+		admission_review(NULL);
 }
 
 /* An event stream never ends by itself. The last action's outcome may be
