@@ -103,6 +103,9 @@ def test_every_described_operation_works(
     server.admin.get(f"{notes}/n")
     server.admin.delete(f"{notes}/n")
     assert server.admin.get(f"{PREFIX}/search?query=hello").json["items"]
+    phone = server.pair()
+    server.admin.get(f"{PREFIX}/devices")
+    server.admin.delete(f"{PREFIX}/devices/{phone.name}")
     server.status()
     server.admin.get(f"{PREFIX}/usage")
     server.admin.get(f"{PREFIX}/agents/{conversation['agentId']}/survey")
