@@ -15,9 +15,11 @@ import * as faults from './rows/faults.mjs';
 import * as growth from './rows/growth.mjs';
 import * as headline from './rows/headline.mjs';
 import * as network from './rows/network.mjs';
+import * as phones from './rows/phones.mjs';
 
 const GROUPS = {
   headline: headline.rows, growth: growth.rows, faults: faults.rows, network: network.rows, children: children.rows,
+  phones: phones.rows,
 };
 const ROWS = Object.assign({}, ...Object.values(GROUPS));
 const ROW_LIMIT_MS = 30 * 60 * 1000;

@@ -124,7 +124,7 @@ async function startMuster(server) {
   await server.start(program, [
     ...words,
     '--data-dir', server.folder, '--management-port', api, '--channel-port', chat,
-    '--token', opt.token, '--chat-token', opt['chat-token'],
+    ...opt.flags ?? [], '--token', opt.token, '--chat-token', opt['chat-token'],
   ], {});
   await server.call('POST', '/api/v1/providers', { name: 'mock', api: 'openai-chat', baseUrl: opt.provider });
   await server.call('POST', '/credentials', { key: 'mock-api-key:default', value: `sk-${randomUUID()}` });

@@ -6,7 +6,7 @@ import { atLeast, atMost, figure, median, repeat } from '../figures.mjs';
 import { runningNs } from '../proctree.mjs';
 import { withServer } from '../server.mjs';
 
-const FLOOD = { conversations: 16, deltas: 2000 };
+export const FLOOD = { conversations: 16, deltas: 2000 };
 export const PACED = { conversations: 100, deltas: 500, rate: 50, 'ramp-ms': 1000 };
 
 // A process for each agent makes the number of agents matter.
