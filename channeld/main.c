@@ -9,7 +9,9 @@
 #include "channeld/channels/courier.h"
 #include "channeld/channels/roster.h"
 #include "channeld/identity.h"
+#include "channeld/lan_port.h"
 #include "channeld/openai.h"
+#include "channeld/remote.h"
 #include "channeld/webhook_port.h"
 #include "common/child.h"
 #include "common/log.h"
@@ -57,6 +59,8 @@ pushed(const struct record *r)
 		courier_wake();
 	else if (json_get_equals(r->head, "push", "channels"))
 		roster_refresh();
+	else
+		remote_pushed(r);
 }
 
 static void
@@ -64,6 +68,7 @@ connected(void)
 {
 	followers_catch_up();
 	subscriptions_catch_up();
+	remote_catch_up();
 	roster_refresh();
 }
 
@@ -71,7 +76,7 @@ connected(void)
 static bool
 is_busy(void)
 {
-	return roster_is_busy() || chats_remain();
+	return roster_is_busy() || remote_is_busy();
 }
 
 static void
@@ -108,6 +113,7 @@ main(void)
 		{ "stop", stop },
 		{ "tokens", rotate },
 		{ "toolbox", surveys_offered },
+		{ "lan", lan_port_review },
 		{ "webhook", webhook_port_review },
 		{ 0 },
 	};
@@ -122,6 +128,8 @@ main(void)
 		fatal("%s", err.msg);
 
 	journal_connect(&handlers);
+	/* First, so that paired phones have their port once we are ready. */
+	remote_catch_up();
 	publishing = journal_call_take(
 	    "identity.put", json_copy(identity), NULL, 0, published, NULL);
 	http_serve(handle);

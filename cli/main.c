@@ -27,6 +27,7 @@ static const struct noun *const nouns[] = {
 	&model_noun,
 	&mcp_noun,
 	&channel_noun,
+	&device_noun,
 	&usage_noun,
 	&status_noun,
 	&top_noun,

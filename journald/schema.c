@@ -262,6 +262,12 @@ static const char *const migrations[] = {
 	" due_at INTEGER NOT NULL, started_at INTEGER, ended_at INTEGER,"
 	" skipped INTEGER NOT NULL DEFAULT 0, reason TEXT);"
 	"CREATE INDEX run_of_schedule ON schedule_run (schedule);"
+	"CREATE TABLE device ("
+	" key INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,"
+	" digest TEXT NOT NULL UNIQUE, paired_at INTEGER NOT NULL,"
+	" seen_at INTEGER);"
+	/* The key of the device that got it; 0 for the chat token. */
+	"ALTER TABLE ticket ADD COLUMN device INTEGER NOT NULL DEFAULT 0;"
 
 	"CREATE TABLE channel ("
 	" key INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,"
