@@ -115,7 +115,7 @@ def as_script(display):
 def test_the_examples_run(page, make_server, request):
     # test_upgrade.py runs the way back from a migration.
     examples = "\n".join(as_script(display) for display in manual.displays(
-        page) if "muster.db.v1" not in display)
+        page) if "muster.db.v" not in display)
     setup = "" if page == "musterd.8" else FURNISH
     if setup and "agent create coder" not in examples:
         setup += "muster agent create coder --model demo/script\n"
