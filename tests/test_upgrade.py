@@ -164,9 +164,12 @@ def test_the_manual_s_way_back_from_a_migration(
     variant.install(BUILD, server.build)
     assert "from a newer Muster" in upgrade(server).stderr
     server.stop()
-    subprocess.run(["sh", "-ec", "\n".join(commands)], check=True, env={
-        "PATH": os.defpath, "MUSTER_DATA_DIR": str(server.data)})
     journal = server.data / "journal"
+    # The manual's example is of the first version.
+    script = "\n".join(commands).replace(
+        ".v1", f".v{schema_version(journal / 'muster.db') - 1}")
+    subprocess.run(["sh", "-ec", script], check=True, env={
+        "PATH": os.defpath, "MUSTER_DATA_DIR": str(server.data)})
     assert schema_version(journal / "muster.db.newer") == schema_version(
         journal / "muster.db") + 1
     assert server.start().replay(conversation) == kept
