@@ -9,6 +9,8 @@ from support.chat import events, outcome, text_of
 from support.provider import APIS
 from support.script import Gate, Status, Stop, Thinking, ToolCall
 
+pytestmark = pytest.mark.shared
+
 FILLER = "lorem ipsum " * 250
 
 
@@ -155,6 +157,7 @@ def test_one_long_turn_is_compacted_between_its_tools(
     assert log["content"].split() == all_facts(20)
 
 
+@pytest.mark.own_server
 def test_on_request(server, provider, conversation, chat):
     assert "nothing to compact" in text_of(chat.turn(conversation, "/compact"))
     assert provider.requests == []
@@ -214,6 +217,7 @@ def test_a_message_over_the_window_fails_only_its_own_turn(
     assert facts(provider.requests[-1]) == all_facts(4)
 
 
+@pytest.mark.own_server
 def test_a_crash_during_a_summary_loses_nothing(
         server, provider, conversation, chat):
     tell(chat, conversation, range(3))

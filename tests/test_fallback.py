@@ -5,6 +5,8 @@ from support.chat import events, outcome, text_of
 from support.provider import FakeProvider
 from support.script import Cut, Status, Thinking, ToolCall
 
+pytestmark = pytest.mark.shared
+
 AT_ONCE = {"retry-after": "0"}
 
 

@@ -7,12 +7,18 @@ from support.chat import events, outcome
 from support.script import ToolCall
 from support.wait import until
 
+pytestmark = pytest.mark.shared
+
 QUESTION = ToolCall("ask_user", {"question": "Tea?", "options": ["A", "B"]})
 TOUCH = ToolCall("bash", {"command": "echo ran >> log"})
 
 
 def pending(server):
     return json.loads(server.cli("approval", "list", "--json").stdout)
+
+
+def toolboxes(server):
+    return {process["instance"] for process in server.processes("toolbox")}
 
 
 def ask(chat, conversation, **fields):
@@ -135,10 +141,11 @@ def test_cancelling_closes_the_request_and_its_call(
 def test_the_journal_s_tools_need_no_toolbox(
         server, provider, model, chat, call, said):
     agent = server.create_agent(model, tools=["ask_user"])
+    earlier = toolboxes(server)
     provider.reply(call)
     frames = chat.turn(server.create_conversation(agent))
     [start], [result] = (
         events(frames, kind) for kind in ("tool_use_start", "tool_result"))
     assert start["id"] == result["id"]
     assert said in result["content"]
-    assert server.processes("toolbox") == []
+    assert toolboxes(server) <= earlier
