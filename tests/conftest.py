@@ -1,5 +1,6 @@
 """Fixtures for the tests that drive the built programs."""
 import contextlib
+import gc
 import signal
 
 import pytest
@@ -14,6 +15,9 @@ from support.provider import FakeProvider  # noqa: E402
 from support.server import Server  # noqa: E402
 from support.tools import Tools  # noqa: E402
 
+# At Python's 700, a third of the time to load the tests goes to the collector.
+gc.set_threshold(50_000)
+
 # A background job or nohup ignores these, and so would the programs under
 # test. A handler, unlike SIG_IGN, does not pass through exec.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -26,6 +30,10 @@ def pytest_addoption(parser):
     parser.addoption(
         "--dash-schema", action="store_true",
         help="also hold every reply, frame and event to Dash's schema")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.get_closest_marker("long"))
 
 
 @pytest.fixture(scope="session")

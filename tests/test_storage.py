@@ -47,7 +47,7 @@ class SmallDisk:
                 "name": new_id(), "model": "demo/script",
                 "systemPrompt": "x" * 20000}).status != 201
 
-        until(refused, "the journal to be refused a write")
+        assert any(refused() for _ in range(1000))
 
     def free(self):
         self.filler.unlink()

@@ -10,7 +10,7 @@ from support.family import spawn
 from support.script import ToolCall
 from support.wait import until
 
-pytestmark = pytest.mark.shared
+pytestmark = [pytest.mark.shared, pytest.mark.long]
 COMMIT = "echo new >b && git add b && git commit -qm second"
 
 

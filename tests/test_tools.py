@@ -9,7 +9,7 @@ from support.chat import events, outcome
 from support.script import ToolCall
 from support.wait import until
 
-pytestmark = pytest.mark.shared
+pytestmark = [pytest.mark.shared, pytest.mark.long]
 
 FFFD = "\ufffd"
 LEFT_OUT = re.compile(

@@ -12,6 +12,8 @@ from support.midway import Running, Streaming
 from support.server import BUILD, ROOT
 from support.wait import until
 
+pytestmark = pytest.mark.long
+
 NEWER = "99.0.0"
 ADDITION = "CREATE TABLE addition (value);"
 

@@ -36,6 +36,13 @@ def message(conversation, text="Hello", **fields):
 
 
 class _Socket(websocket.WebSocket):
+    def _send(self, data):
+        # The library would copy all that is left after each partial write.
+        rest = memoryview(data)
+        while rest:
+            rest = rest[super()._send(rest):]
+        return len(data)
+
     def send_close(self, *arguments):
         # The server's close code must be seen even if it has since hung up.
         with contextlib.suppress(ConnectionError):

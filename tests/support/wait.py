@@ -7,8 +7,10 @@ PATIENCE = 30
 
 def until(condition, what, timeout=PATIENCE):
     """Poll until condition() is true, and return its value."""
-    deadline = time.monotonic() + timeout
+    start = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.01)
+        waited = time.monotonic() - start
+        assert waited < timeout, f"gave up waiting for {what}"
+        # Each look takes the processor from what is being waited for.
+        time.sleep(min(0.01 + waited / 10, 0.1))
     return value
