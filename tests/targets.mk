@@ -43,16 +43,19 @@ check: WORKERS = $(shell expr 2 \* $$(nproc))
 check:
 	$(call require_areas,unit $(call areas,tests))
 	@scripts/install-packages check
-	@$(MAKE) SANITIZE=1 BUILD=$(CHECK_BUILD) programs \
-	    $(if $(call chosen,unit),unit-tests)
+	@$(MAKE) -k SANITIZE=1 BUILD=$(CHECK_BUILD) \
+	    $(if $(call chosen,unit),unit-tests) programs
 	$(if $(call files,tests),@$(PYTEST) $(call files,tests))
 
+# Each is a job of its own. The first takes as long as all the others.
+UNIT_RUNS = $(UNIT_TESTS:%=%.run)
+.PHONY: $(UNIT_RUNS)
+unit-tests: $(BUILD)/unit/journald/machine.run $(UNIT_RUNS)
+
 # cmocka's output is shown only for a program that fails.
-unit-tests: $(UNIT_TESTS)
-	@failed=0; for program in $^; do \
-	    if $$program >$$program.log 2>&1; then echo "  OK  $$program"; \
-	    else cat $$program.log; echo "FAIL  $$program"; failed=1; fi; \
-	done; exit $$failed
+$(UNIT_RUNS): %.run: %
+	@if $< >$<.log 2>&1; then echo "  OK  $<"; \
+	    else cat $<.log; echo "FAIL  $<"; exit 1; fi
 
 conformance:
 	$(call require_areas,$(call areas,tests/conformance))
