@@ -3,9 +3,10 @@ VERSION = 0.1.0
 # SANITIZE=1 builds with ASan and UBSan, in a folder of its own.
 ifdef SANITIZE
 BUILD ?= build/sanitize
-CFLAGS ?= -O1 -g
+CFLAGS ?= -Og -g1
+# Linked statically, the two share one copy of their tables.
 MODE_FLAGS = -fsanitize=address,undefined -fno-sanitize-recover=all \
-	-fno-omit-frame-pointer
+	-fno-omit-frame-pointer -static-libasan -static-libubsan
 else
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -81,6 +82,8 @@ $(BUILD)/bin/muster: $(call objects,cli) $(SHARED)
 
 $(BUILD)/libexec/muster/muster-%: $$(call objects,$$*) $(SHARED)
 	$(link)
+
+$(PROGRAMS): $(if $(SANITIZE),$(BUILD)/obj/common/sanitizer.o)
 
 # tests/unit/FOLDER/NAME.c is linked with that folder's code.
 UNIT_TESTS = $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*/*.c))
