@@ -167,10 +167,7 @@ def test_the_manual_s_way_back_from_a_migration(
     assert "from a newer Muster" in upgrade(server).stderr
     server.stop()
     journal = server.data / "journal"
-    # The manual's example is of the first version.
-    script = "\n".join(commands).replace(
-        ".v1", f".v{schema_version(journal / 'muster.db') - 1}")
-    subprocess.run(["sh", "-ec", script], check=True, env={
+    subprocess.run(["sh", "-ec", "\n".join(commands)], check=True, env={
         "PATH": os.defpath, "MUSTER_DATA_DIR": str(server.data)})
     assert schema_version(journal / "muster.db.newer") == schema_version(
         journal / "muster.db") + 1
