@@ -16,7 +16,6 @@
 #include "supervisor/config.h"
 #include "supervisor/exposed.h"
 #include "supervisor/listeners.h"
-#include "supervisor/server.h"
 #include "supervisor/state.h"
 
 #define BACKLOG 4096
@@ -105,8 +104,9 @@ listen_for(enum role role, struct error *err)
 	}
 }
 
-int
-listeners_record(struct error *err)
+/* Returns 1 if the file had to be replaced. */
+static int
+write_ports(struct error *err)
 {
 	buffer_auto *lines = evbuffer_new();
 	error_auto unread = { 0 };
@@ -129,8 +129,15 @@ listeners_record(struct error *err)
 	if (file_replace(state.dir, DATADIR_PORTS, ports, strlen(ports), err) <
 	    0)
 		return -1;
-	/* The new file is private. At a start, that is seen to later. */
-	return phase == PHASE_STARTING ? 0 : state_share(err);
+	return 1;
+}
+
+int
+listeners_record(struct error *err)
+{
+	int replaced = write_ports(err);
+
+	return replaced > 0 ? state_share(err) : replaced;
 }
 
 int
@@ -141,5 +148,5 @@ listeners_open(struct error *err)
 		if (err->code != ERR_NONE)
 			return -1;
 	}
-	return listeners_record(err);
+	return write_ports(err) < 0 ? -1 : 0;
 }

@@ -17,7 +17,7 @@ extern int referrals_fd;
 /* Binds them all, and records the ports. */
 int listeners_open(struct error *);
 
-/* Writes every port, exposed.h's too, in the data directory. */
+/* Records them again, with exposed.h's. Not before state_share. */
 int listeners_record(struct error *);
 
 /*

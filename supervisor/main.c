@@ -97,8 +97,8 @@ start_cold(void)
 	if (account_choose(&err) < 0 || state_open(data_dir, &err) < 0 ||
 	    logfile_open(&err) < 0 || programs_open(&err) < 0 ||
 	    launch_init(&err) < 0 || listeners_open(&err) < 0 ||
-	    lan_review(&err) < 0 || webhook_review(&err) < 0 ||
 	    tokens_load(&err) < 0 || state_share(&err) < 0 ||
+	    lan_review(&err) < 0 || webhook_review(&err) < 0 ||
 	    cgroups_init(&err) < 0)
 		fatal("%s", err.msg);
 	boot = (struct boot){ random_hex(16), random_hex(32), now_ms(), 0 };

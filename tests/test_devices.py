@@ -1,10 +1,12 @@
 """The LAN listener, and the devices that are paired with it."""
 import contextlib
 import datetime
+import grp
 import hashlib
 import http.client
 import ipaddress
 import json
+import os
 import socket
 import ssl
 
@@ -265,7 +267,7 @@ def test_revoking_ends_all_that_the_device_has_and_nothing_else(server, phone):
     assert all(chat.pending() == [] for chat in spared)
 
 
-@pytest.mark.own_server
+@pytest.mark.own_server({"server.group": grp.getgrgid(os.getgid()).gr_name})
 def test_the_port_and_the_devices_outlast_every_replacement(
         server, provider, conversation):
     assert server.lan_port is None
@@ -303,6 +305,7 @@ def test_the_port_and_the_devices_outlast_every_replacement(
     phone.port = doomed.port = server.start().lan_port
     phone.api.get("/agents").expect(200)
     doomed.api.get("/agents").expect(401)
+    assert (server.data / "ports").stat().st_mode & 0o777 == 0o640
 
     revoke(server, phone)
     server.restart()
