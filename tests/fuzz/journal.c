@@ -1,7 +1,7 @@
 /*
  * What journald reads that comes from outside, on a real database. Each line is
- * a name, a tab, and JSON: a client's body for one of the methods below, or
- * else a model's input for the tool of that name.
+ * a name, a tab, and JSON: a client's body or channeld's parameters for one of
+ * the methods below, or else a model's input for the tool of that name.
  */
 #include <sodium.h>
 
@@ -16,11 +16,13 @@
 #include "tests/fuzz/support/fuzz.h"
 
 #define LINES_MAX 8
+#define START_MS 1000000
 #define REPOSITORY "https://git.test/team/app"
 
 static struct identity agentd = { ROLE_AGENTD, .instance = 1 };
 static json_t *conversation, *lease, *types;
 static uint64_t random_state;
+static int64_t now;
 
 /* The result, or NULL if it is refused. No input may make the SQL fail. */
 static json_t *
@@ -32,7 +34,7 @@ call_take(enum role role, const char *method, json_t *params, const char *body)
 	json_auto_t *hints = json_array();
 	buffer_auto *parts = evbuffer_new();
 	error_auto err = { 0 };
-	struct request req = { role == ROLE_AGENTD ? &agentd : &other, 1000000,
+	struct request req = { role == ROLE_AGENTD ? &agentd : &other, now,
 		params, &part, body != NULL, result, parts, hints };
 
 	require(params != NULL);
@@ -105,6 +107,17 @@ create_agent(void)
 }
 
 static void
+create_channel(void)
+{
+	must_take(ROLE_MGMTD, "channel.create",
+	    json_pack("{s:{s:s,s:s,s:[s],s:[{s:{s:s},s:s}]}}", "body", "name",
+		"home", "adapter", "telegram", "allowedUsers", "5", "routing",
+		"condition", "type", "default", "agentId", agentd.agent),
+	    NULL);
+	must_take(ROLE_CHANNELD, "channel.claim", json_object(), NULL);
+}
+
+static void
 fill_randomly(void *const bytes, const size_t size)
 {
 	unsigned char seed[randombytes_SEEDBYTES] = { 0 };
@@ -114,11 +127,21 @@ fill_randomly(void *const bytes, const size_t size)
 	randombytes_buf_deterministic(bytes, size, seed);
 }
 
+static uint32_t
+random_number(void)
+{
+	uint32_t number;
+
+	fill_randomly(&number, sizeof(number));
+	return number;
+}
+
 /* An agent, with one turn that can be searched and another that is live. */
 static void
 prepare(void)
 {
-	static randombytes_implementation repeatable = { .buf = fill_randomly };
+	static randombytes_implementation repeatable = { .buf = fill_randomly,
+		.random = random_number };
 	error_auto err = { 0 };
 
 	randombytes_set_implementation(&repeatable);
@@ -127,7 +150,9 @@ prepare(void)
 	server = (struct server){ .boot = "boot", .data_dir = "/data" };
 	require(sql_open(":memory:", true, &err) == 0);
 	require(schema_prepare(NULL, &err) == 0);
+	now = START_MS;
 	create_agent();
+	create_channel();
 
 	json_auto_t *created = call_take(ROLE_MGMTD, "conversation.create",
 	    json_pack("{s:{s:s,s:s}}", "body", "agentId", agentd.agent,
@@ -179,6 +204,31 @@ resolve(json_t *request)
 	    !strstr(url, "/../") || strchrnul(url, '?') < strstr(url, "/../"));
 }
 
+static void
+receive(json_t *params)
+{
+	json_object_set_new(params, "channel", json_string("home"));
+	json_decref(call_take(
+	    ROLE_CHANNELD, "channel.receive", json_incref(params), NULL));
+}
+
+/* On the next job, once the platform's rates let it go. */
+static void
+report(json_t *params)
+{
+	now += 5000;
+
+	json_auto_t *taken = call_take(
+	    ROLE_CHANNELD, "outbox.take", json_object(), NULL);
+	json_t *job = json_object_get(taken, "job");
+
+	require(taken != NULL);
+	require(job == NULL || is_text(json_get_string(job, "chat")));
+	json_object_set(params, "key", json_object_get(job, "key"));
+	json_decref(call_take(ROLE_CHANNELD, "outbox.report",
+	    json_incref(params), "{\"type\":\"user\",\"text\":\"\"}"));
+}
+
 static json_t *
 params_for(const char *method, json_t *body)
 {
@@ -220,6 +270,10 @@ run_line(struct part line, size_t number)
 		json_decref(call_take(ROLE_MGMTD, name, params, NULL));
 	else if (strcmp(name, "service.resolve") == 0)
 		resolve(body);
+	else if (strcmp(name, "channel.receive") == 0)
+		receive(body);
+	else if (strcmp(name, "outbox.report") == 0)
+		report(body);
 	else
 		run_tool(name, body, number);
 }
@@ -247,6 +301,7 @@ fuzz(struct part input)
 		prepare();
 	check_batch(input);
 	random_state = UINT32_MAX;
+	now = START_MS;
 	events_init();
 	sql_run("BEGIN", "");
 	for (size_t i = 0; i < LINES_MAX && input.size > 0; i++)
