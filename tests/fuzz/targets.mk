@@ -26,6 +26,9 @@ fuzz_mcp = 2000 $(wildcard toolbox/mcp/*.c) toolbox/redact.c toolbox/result.c \
 	agentd/provider/names.c $(FUZZ_OUTPUT)
 fuzz_output = 1000 toolbox/live.c $(FUZZ_OUTPUT)
 fuzz_patch = 20000 toolbox/patch.c toolbox/lines.c
+fuzz_platforms = 5000 $(wildcard channeld/channels/markup*.c) \
+	$(addprefix channeld/channels/,adapters.c inbound.c task.c \
+	telegram.c whatsapp.c)
 fuzz_provider = 10000 $(FUZZ_FORMATS)
 fuzz_proxy = 2000 egressd/keyless/head.c egressd/keyless/relay.c \
 	egressd/secret.c
