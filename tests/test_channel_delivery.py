@@ -150,6 +150,45 @@ def test_a_rival_poller_is_reported_and_outlasted(channel):
     ann.wait_for("re: hello")
 
 
+def test_outages_that_are_over_do_not_lengthen_the_next_wait(channel):
+    ann = channel.friend()
+    # Doubled each time, the last wait would outlast any patience.
+    for n in range(6):
+        channel.fake.break_down("getUpdates")
+        until(lambda: channel.state()["problem"], "the outage")
+        ann.say("/status")
+        ann.wait_for_messages(n + 1)
+
+
+def test_a_file_that_is_gone_does_not_silence_the_channel(channel):
+    ann = channel.friend()
+    channel.fake.fail("file", 404)
+    ann.send_document(b"hello", "a.txt")
+    assert "token" not in ann.wait_for("could not be had").text
+
+
+@whatsapp
+@pytest.mark.own_server(SETTINGS)
+def test_the_answer_to_a_press_is_marked_if_repeated(server, channel):
+    ann = channel.friend()
+    gate = channel.fake.hold("messages", accepted=True)
+    ann.send("interactive", {"button_reply": {"id": "old"}})
+    gate.wait()
+    server.kill_child("channeld")
+    first, second = ann.wait_for_messages(2)
+    assert second.text == REPEAT + first.text
+
+
+@whatsapp
+def test_a_strangers_press_that_comes_again_is_refused_once(channel):
+    eve = channel.fake.user("Eve")
+    with channel.fake.webhook.together(copies=2):
+        eve.send("interactive", {"button_reply": {"id": "old"}})
+    eve.say("hello")
+    eve.wait_for("code")
+    assert eve.texts[:-1] == ["You may not answer this."]
+
+
 @whatsapp
 def test_only_a_signed_webhook_is_believed(server, provider, channel):
     ann, hook = channel.friend(username="ann"), channel.fake.webhook

@@ -51,6 +51,13 @@ def test_refused_markup_goes_as_plain_text(provider, channel):
     assert (message.parse_mode, len(ann.shown)) == (None, 1)
 
 
+def test_a_reply_that_shows_nothing_is_not_silence(provider, channel):
+    ann = channel.friend()
+    provider.reply("\N{ZERO WIDTH SPACE}")
+    ann.say("go")
+    ann.wait_for("…")
+
+
 def test_a_reply_grows_in_one_message(provider, channel):
     ann = channel.friend()
     gate = provider.hold("Taken **back", then=[Cut()])
@@ -134,6 +141,13 @@ def test_a_group_is_answered_on_a_mention_and_by_topic(provider, channel):
     assert topic.texts[0] == f"re: Ann: two, {telegram.mention}"
     assert "idle" in topic.texts[1] and len(provider.requests) == 3
     assert "two" not in provider.requests[-1].text("user")
+
+
+def test_a_command_may_follow_a_mention(provider, channel):
+    group = channel.fake.group(user=channel.friend().user)
+    group.say(f"{channel.fake.mention} /stop")
+    group.wait_for("Nothing is running")
+    assert not provider.requests
 
 
 @pytest.mark.parametrize("announced", [True, False])

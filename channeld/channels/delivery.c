@@ -102,6 +102,9 @@ say(struct delivery *d)
 	    json_array_get(pieces, index), d->plain ? "plain" : "text");
 	bool more = index + 1 < json_array_size(pieces);
 
+	/* Invisible characters make no piece, but an answer is awaited. */
+	if (json_array_size(pieces) == 0 && !text_blank(markdown))
+		piece = "…";
 	if (piece == NULL) {
 		task_end_take(d->task, json_object());
 		return;

@@ -69,7 +69,11 @@ listener_failed(json_t *report, void *arg)
 		timer_start(l->start, ROUTINE_MS);
 		return;
 	}
-	if (monotonic_ms() - l->started_at > STEADY_MS)
+
+	/* A rival poller lets some polls through, but an outage does not. */
+	if (monotonic_ms() - l->started_at > STEADY_MS ||
+	    (json_get_bool(report, "doubt") &&
+		json_object_get(l->told, "problem") == NULL))
 		l->failures = 0;
 	tell_state(l, NULL, json_get_string(report, "problem"));
 	timer_start(l->start,

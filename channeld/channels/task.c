@@ -70,6 +70,11 @@ judge(const struct task *t)
 	if (t->status == 200 &&
 	    (t->flags & REQUEST_RAW || json_is_object(t->response)))
 		return NULL;
+
+	/* An adapter may take this status for a bad token, and wait. */
+	if (t->status == 404 && t->flags & REQUEST_RAW)
+		return json_pack("{s:s,s:b}", "problem",
+		    "the platform does not have it", "final", true);
 	if (t->status != 200 && t->status < 500)
 		return t->adapter->judge(t->status, t->response);
 	return json_pack("{s:o,s:b}", "problem",

@@ -173,6 +173,27 @@ mentions(const json_t *message, const char *text, const json_t *bot)
 	return is_bot(json_object_get(replied_to(message), "from"), bot);
 }
 
+static bool
+is_command(const char *text)
+{
+	size_t length = *text == '/' ? strspn(text + 1, NAME_LETTERS) : 0;
+
+	for (const struct chat_command *c = chat_commands; c->name != NULL; c++)
+		if (length == strlen(c->name) &&
+		    strncasecmp(text + 1, c->name, length) == 0)
+			return true;
+	return false;
+}
+
+static const char *
+after_mention(const char *text, const json_t *bot)
+{
+	if (*text != '@' || !starts_with_name(text + 1, bot))
+		return text;
+	text += 1 + strspn(text + 1, NAME_LETTERS);
+	return text + strspn(text, " ,:");
+}
+
 /* The text for the agent, or NULL if the message is not for it. */
 static char *
 read_text(
@@ -190,10 +211,8 @@ read_text(
 		    xasprintf("%.*s%s", (int)command, text,
 			name + strspn(name, NAME_LETTERS));
 	}
-	for (const struct chat_command *c = chat_commands; c->name != NULL; c++)
-		if (command == 1 + strlen(c->name) &&
-		    strncasecmp(text + 1, c->name, command - 1) == 0)
-			return xstrdup(text);
+	if (is_command(after_mention(text, bot)))
+		return xstrdup(after_mention(text, bot));
 	if (group && !mentions(message, text, bot))
 		return NULL;
 	if (quoted == NULL || is_bot(json_object_get(earlier, "from"), bot))

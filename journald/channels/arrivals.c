@@ -275,9 +275,10 @@ admit(struct request *req, const struct channel *c, json_t *a)
 			standing == STANDING_GUEST, "storedAt", req->now));
 		return store(req, c, a);
 	}
-	if (json_object_get(a, "press") != NULL)
-		question_refuse_press(req, chat_of_arrival(c, a), a);
-	else if (standing == STANDING_STRANGER)
+	if (json_object_get(a, "press") != NULL) {
+		if (remember(req, c, 0, a) != 0)
+			question_refuse_press(req, chat_of_arrival(c, a), a);
+	} else if (standing == STANDING_STRANGER)
 		sender_challenge(req, c, a);
 	return 0;
 }

@@ -207,9 +207,7 @@ dispatch_take(struct request *req, struct error *err)
 		offer_draft(req, &r);
 	else
 		hand_over(req, &r, r.kind, NULL,
-		    r.edit || is(&r, "ack") || is(&r, "fetch") ?
-			SENDING_SAFELY :
-			SENDING_ANEW);
+		    r.edit || is(&r, "fetch") ? SENDING_SAFELY : SENDING_ANEW);
 	return reply_wait(req);
 }
 
