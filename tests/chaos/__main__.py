@@ -20,7 +20,7 @@ def _kinds(text):
 
 def _arguments():
     parser = argparse.ArgumentParser(prog="chaos", description=__doc__)
-    parser.add_argument("--faults", type=int, default=200)
+    parser.add_argument("--faults", type=int, default=240)
     parser.add_argument("--upgrades", type=int,
                         help="besides the faults; default: 1 per 100 of them")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))

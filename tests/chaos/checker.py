@@ -10,7 +10,8 @@ import re
 from support.chat import events, is_terminal
 from support.server import SANITIZER_REPORT
 
-from . import model
+from . import chat_checks, model
+from .chats import Chats
 from .journal import Journal
 from .witness import Violation, Witness
 
@@ -49,6 +50,7 @@ class Evidence:
     log: str
     provider_refusals: list
     requests: collections.Counter  # to the provider, by turn
+    chats: Chats
 
     def __post_init__(self):
         self.calls = {}
@@ -238,7 +240,7 @@ def _is_allowed(failure, turn, strikes):
 
 
 def endings(evidence):
-    """A turn completes unless it was cancelled, or struck too often."""
+    """A turn completes unless it was cancelled, refused or struck often."""
     broken = _broken_families(evidence)
     for id, turn in evidence.journal.turns.items():
         last = turn.frames[-1]
@@ -246,8 +248,9 @@ def endings(evidence):
                 id in evidence.witness.cancels
                 or turn.parent and turn.root in broken):
             yield f"nobody cancelled turn {id}"
-        if ending(turn) == "failed" and not _is_allowed(
-                last["error"], turn, evidence.witness.strikes):
+        if ending(turn) == "failed" and not (
+                model.REFUSED in turn.task or _is_allowed(
+                    last["error"], turn, evidence.witness.strikes)):
             yield f"too few faults explain {last}"
 
 
@@ -280,7 +283,8 @@ def crashes(evidence):
 
 
 PROMISES = (stored, sequences, terminals, text, once, results, truth, output,
-            reports, survival, repeats, endings, completion, leases, crashes)
+            reports, survival, repeats, endings, completion, leases, crashes,
+            *chat_checks.PROMISES)
 
 
 def check(evidence):

@@ -15,6 +15,7 @@ import time
 from support import processes, variant
 
 from . import victims
+from .chats import Chats
 from .clients import open_chat
 from .witness import Strike
 
@@ -29,9 +30,10 @@ AT_ONCE = 8
 class Faults:
     """builds are the two versions that upgrades alternate between."""
 
-    def __init__(self, server, clients, census, witness, seed, builds):
+    def __init__(self, server, clients, chats, census, witness, seed, builds):
         self.server = server
         self.clients = clients
+        self.chats = chats
         self.census = census
         self.witness = witness
         self.dice = random.Random(f"targets {seed}")
@@ -201,7 +203,12 @@ def _kind(share, method, *arguments, spares_daemons=True):
 
 _daemon_kind = functools.partial(_kind, spares_daemons=False)
 
-# The shares add up to 100.
+
+def _platform_kind(method):
+    return _kind(5, lambda faults: method(faults.chats))
+
+
+# The shares add up to 120.
 KINDS = {
     "kill agentd": _kind(12, Faults.kill, "agentd"),
     "kill toolbox": _kind(12, Faults.kill, "toolbox"),
@@ -219,6 +226,10 @@ KINDS = {
     "SIGHUP": _kind(4, Faults.reload),
     "socket drop": _kind(13, Faults.drop),
     "cancel": _kind(8, Faults.cancel),
+    "platform 429": _platform_kind(Chats.throttle),
+    "platform 5xx": _platform_kind(Chats.break_down),
+    "platform cut": _platform_kind(Chats.cut),
+    "redelivery": _platform_kind(Chats.redeliver),
     "upgrade": _daemon_kind(0, Faults.upgrade),
 }
 

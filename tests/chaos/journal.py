@@ -15,6 +15,8 @@ TRANSIENT = {
                      " OR waiting",
     "running child": "SELECT conversation FROM child"
                      " WHERE ended_at IS NULL OR unreported",
+    "waiting arrival": "SELECT * FROM arrival WHERE body NOT NULL",
+    "row of the outbox": "SELECT * FROM outbox",
     "blob of no conversation": "SELECT * FROM blob WHERE conversation IS NULL",
 }
 
@@ -35,6 +37,8 @@ class Journal:
     """frames and contexts are lists by conversation; turns is by id."""
 
     def __init__(self, data):
+        self.files = b"".join(
+            path.read_bytes() for path in data.glob("journal/muster.db*"))
         self.frames = collections.defaultdict(list)
         self.contexts = collections.defaultdict(list)
         with contextlib.closing(sqlite3.connect(
@@ -48,12 +52,21 @@ class Journal:
                 LEFT JOIN child ON child.conversation = c.key
                 LEFT JOIN conversation p ON p.key = parent
                 LEFT JOIN conversation r ON r.key = root""", [NOTIFIED])}
+            self._name_turns_of_chats(db)
             self._read_events(db)
             self._read_contexts(db)
             self.leftovers = [(name, row) for name, query in TRANSIENT.items()
                               for row in db.execute(query)]
             self.senders = {instance for instance, in db.execute(
                 "SELECT instance FROM sender")}
+
+    def _name_turns_of_chats(self, db):
+        """The server chose their ids, so the model goes by their text."""
+        for turn_id, *stored in db.execute("""
+                SELECT t.id, body, blob FROM message JOIN chat_conversation
+                USING (conversation) JOIN turn t ON t.key = turn
+                WHERE role = 'user'"""):
+            self.turns[turn_id].task = _load(db, *stored)["text"]
 
     def _read_events(self, db):
         for conversation, turn_id, seq, at, kind, *stored in db.execute("""

@@ -9,13 +9,16 @@ import itertools
 import random
 
 from support.provider import FakeProvider
-from support.script import Pause, ToolCall
+from support.script import Pause, Status, ToolCall
 
 LEDGER = "runs"
 
 # How the id of a turn that delegates ends, and the text of a notification.
 LEAD = "lead"
 NOTIFIED = "</task-notification>"
+
+# In a chat's message: the provider refuses it; its reply takes two messages.
+REFUSED, LONG = "refused", "long"
 
 # The longest lets the toolbox release live output before the result.
 TOOL_SECONDS = 0.02, 0.05, 0.1, 0.2, 0.4
@@ -54,7 +57,7 @@ def _delegations(turn):
 
 def _rounds(turn):
     """The tool calls of each of a turn's rounds but the last."""
-    if turn == NOTIFIED:
+    if turn == NOTIFIED or LONG in turn:
         return []
     dice = random.Random(turn)
     return _delegations(turn) + [
@@ -69,6 +72,9 @@ def turn_without_tools():
 
 
 def _words(turn, step):
+    if LONG in turn:
+        return ["".join(f"{turn}-{part}-{n} " for n in range(60))
+                for part in range(5)]
     return [f"{turn} ", "says ", "this ", "in ", f"round {step}. "]
 
 
@@ -90,6 +96,8 @@ def _position(request):
 
 
 def _reply(turn, results):
+    if REFUSED in turn:
+        return [Status(400, f"no reply to {turn}")]
     rounds, step = _rounds(turn), 0
     while results > 0:
         results -= len(rounds[step])

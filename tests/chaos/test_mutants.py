@@ -5,7 +5,7 @@ import pytest
 
 from support import variant
 
-from . import checker, trial
+from . import chat_checks, checker, trial
 
 Mutant = collections.namedtuple("Mutant", "promises fault path old new")
 
@@ -90,12 +90,31 @@ MUTANTS = {
     "the supervisor keeps its pidfds": Mutant(
         "descriptors", "kill agentd", "supervisor/process.c",
         "fd_closep(&p->pidfd);", ""),
+    "a message that comes again is new": Mutant(
+        "answers order", "redelivery", "journald/channels/arrivals.c",
+        '"INSERT OR IGNORE INTO arrival',
+        '"INSERT OR REPLACE INTO arrival'),
+    "a send in doubt is not marked": Mutant(
+        "marks", "platform cut", "journald/channels/dispatch.c",
+        'why, json_get_bool(p, "doubt"),', "why, false,"),
+    "a failed turn is not told": Mutant(
+        "failures", "redelivery", "journald/channels/replies.c",
+        'outbox_notice(req, chat, "The turn failed: %s", reason);', "{}"),
+    "retry_after is ignored": Mutant(
+        "platforms", "platform 429", "channeld/channels/telegram.c",
+        "seconds * 1000 :", "1 :"),
+    "an address is logged with its token": Mutant(
+        "tokens", "redelivery", "egressd/platform.c",
+        "\tif (!in_path)\n",
+        "{ void log_info(const char *, ...); log_info(\"%s\", t->url); }\n"
+        "\tif (!in_path)\n"),
 }
 
 # Only some faults of these kinds come at a moment that shows the defect.
 FAULTS = collections.defaultdict(
     lambda: 3, {"cancel": 12, "socket drop": 40, "kill toolbox": 6,
-                "agent restart": 12, "daemon restart": 16})
+                "agent restart": 12, "daemon restart": 16,
+                "redelivery": 8, "platform cut": 4, "platform 429": 4})
 ROUNDS = 4
 
 
@@ -104,12 +123,16 @@ def test_the_broken_promise_is_named(name):
     mutant = MUTANTS[name]
     build = variant.build({mutant.path: [(mutant.old, mutant.new)]})
     unnamed = set(mutant.promises.split())
+    chats = unnamed <= {promise.__name__ for promise in chat_checks.PROMISES}
+    # Impatience can only add violations, and none is ruled out here. But a
+    # chat's checks would take a reply that is late for one that is lost.
+    work = (dict(clients=1, people=2) if chats
+            else dict(clients=8, people=0, patience=2))
     for seed in range(ROUNDS):
-        # Impatience can only add violations, and none is ruled out here.
         verdict = trial.run(trial.Trial(
             seed, [mutant.fault] * FAULTS[mutant.fault], rate=20, build=build,
-            agents=2, clients=8, leads=int("reports" in unnamed), patience=2,
-            toolbox_idle_seconds=1))
+            agents=2, leads=int("reports" in unnamed), toolbox_idle_seconds=1,
+            **work))
         unnamed -= {violation.promise for violation in verdict.violations}
         if not unnamed:
             return

@@ -13,7 +13,8 @@ from support.provider import APIS
 from support.server import BUILD, Server
 from support.wait import PATIENCE, until
 
-from . import checker, faults, leaks, model
+from . import chat_checks, checker, faults, leaks, model
+from .chats import Chats
 from .clients import Client, Lead
 from .journal import Journal
 from .victims import Census
@@ -32,6 +33,7 @@ class Trial:
     agents: int = 6
     clients: int = 18
     leads: int = 2
+    people: int = 3  # on each chat platform
     patience: float = PATIENCE
     # Longer than any outage, or a result would expire before it is fetched.
     toolbox_idle_seconds: int = 10
@@ -51,6 +53,7 @@ def run(trial):
               for name in VERSIONS if "upgrade" in trial.plan]
     server = Server({
         "server.hang_seconds": 5,
+        "webhook.port": 0,
         "agents.idle_seconds": 1,
         "sandbox.idle_seconds": trial.toolbox_idle_seconds,
     }, build=variant.copy(trial.build))
@@ -58,7 +61,9 @@ def run(trial):
         provider = model.Provider()
         stack.callback(provider.close)
         stack.callback(_close, server)
-        verdict = _Run(trial, server.start(), provider).perform(builds)
+        started = _Run(trial, server.start(), provider)
+        with started.chats:
+            verdict = started.perform(builds)
         if verdict.violations and trial.keep:
             _keep(server, trial.keep)
     return verdict
@@ -86,6 +91,7 @@ class _Run:
         self.agents = [server.create_agent(models[number % len(models)])
                        for number in range(trial.agents)]
         self.witness.sheltered = self.agents[0]["id"]
+        self.chats = Chats(server, self.agents[1], trial.seed, trial.people)
 
     def perform(self, builds):
         baseline = self._descriptors_after_a_turn()
@@ -97,20 +103,22 @@ class _Run:
                          self.agents[-1], self.witness)
                     for number in range(self.trial.leads)]
         census = Census(self.server, self.witness)
-        for thread in census, *clients:
+        for thread in census, *clients, *self.chats.people:
             thread.start()
         try:
             until(lambda: all(client.turns_ended for client in clients),
                   "every client's first turn")
             began = time.monotonic()
             landed = faults.inject(
-                faults.Faults(self.server, clients, census, self.witness,
-                              self.trial.seed, builds),
+                faults.Faults(self.server, clients, self.chats, census,
+                              self.witness, self.trial.seed, builds),
                 self.trial.plan, self.trial.rate, self.trial.patience)
             seconds = time.monotonic() - began
         finally:
             census.over = True
-            self._finish(clients)
+            self.chats.calm_down()
+            self._finish(clients + self.chats.people)
+        self.chats.settle(self.witness)
         self._look_for_leaks(baseline)
         evidence = self._gather()
         return Verdict(self.witness.violations + checker.check(evidence),
@@ -156,13 +164,15 @@ class _Run:
             self.witness, Journal(self.server.data),
             model.read_runs(map(self.server.workspace, self.agents)),
             instances, self.server.log, self.provider.take_refusals(),
-            collections.Counter(self.provider.asked))
+            collections.Counter(self.provider.asked), self.chats)
 
 
 def _figures(evidence):
     turns = evidence.journal.turns.values()
     calls = evidence.calls.values()
     endings = collections.Counter(map(checker.ending, turns))
+    shown = [message for person in evidence.chats.people
+             for message in chat_checks.screen(person)]
     return {
         "conversations": len(evidence.journal.frames),
         **{f"turns {name}": count for name, count in endings.most_common()},
@@ -173,6 +183,10 @@ def _figures(evidence):
         "tool calls": len(calls),
         "tool calls with an unknown outcome": sum(
             call.says("outcome is unknown") for call in calls),
+        "messages from chats": sum(
+            len(person.said) for person in evidence.chats.people),
+        "messages to chats": len(shown),
+        "of those, marked as repeats": sum(each.marked for each in shown),
         "processes that the watchdog replaced": evidence.log.count(
             "; replacing it"),
     }

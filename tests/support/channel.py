@@ -26,7 +26,7 @@ class Channel:
         self.server, self.fake, self.agent = server, fake, agent
         self.name = unique("channel")
         self.path = f"/channels/{self.name}"
-        secrets = {"token": fake.token}
+        self.secrets = secrets = {"token": fake.token}
         self.telegram = isinstance(fake, FakeTelegram)
         if not self.telegram:
             secrets |= {"app-secret": fake.app_secret,

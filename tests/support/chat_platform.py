@@ -154,6 +154,7 @@ class FakePlatform(WebServer):
         self.changed = threading.Condition()
         self.calls, self.violations = [], []
         self.closed = False
+        self.keep_alive = True
         self._faults = collections.defaultdict(collections.deque)
         super().__init__(host="127.0.0.1")
 
@@ -223,7 +224,8 @@ class FakePlatform(WebServer):
         call.status, body = reply
         if not isinstance(body, File):
             body = File(json.dumps(body).encode(), type="application/json")
-        visit.answer(call.status, body.data, {"Content-Type": body.type})
+        visit.answer(call.status, body.data, {"Content-Type": body.type} | (
+            {} if self.keep_alive else {"Connection": "close"}))
 
     def _reply(self, call):
         """The status and body, or None to close the connection."""
