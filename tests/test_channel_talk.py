@@ -143,6 +143,22 @@ def test_a_group_is_answered_on_a_mention_and_by_topic(provider, channel):
     assert "two" not in provider.requests[-1].text("user")
 
 
+@both
+def test_people_are_listed_as_one_writes_them(provider, channel):
+    if channel.telegram:
+        ann, eve = (channel.fake.private(n, n) for n in ("ann", "eve"))
+        channel.edit(allowedUsers=[ann.id, eve.id], globalDenyList=["@Eve"])
+    else:
+        ann, eve = channel.fake.user("Ann"), channel.fake.user("Eve")
+        users = [f"+1 (555) 555-{user.phone[-4:]}" for user in (ann, eve)]
+        channel.edit(allowedUsers=users, globalDenyList=[
+            f"+{eve.phone}", f"+{ann.phone}0", f"+{ann.phone[:-1]}"])
+    eve.say("hello")
+    ann.say("hello")
+    channel.settle()
+    assert (ann.texts, eve.texts) == (["re: hello"], [])
+
+
 def test_a_command_may_follow_a_mention(provider, channel):
     group = channel.fake.group(user=channel.friend().user)
     group.say(f"{channel.fake.mention} /stop")
