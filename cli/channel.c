@@ -12,7 +12,6 @@
 #include "common/buffer.h"
 #include "common/json.h"
 
-#define GAP_MAX_MS 60000
 #define PROBLEM_WIDTH 60
 
 static int
@@ -151,20 +150,23 @@ show(const struct command *c, struct error *err)
 	return 0;
 }
 
-/* An agent may be named, as everywhere else. */
+/* An agent may be named. The server would pass over a misspelt list. */
 static json_t *
 read_routing(const char *path, struct error *err)
 {
 	char_auto *text = input_file(path, err);
 	json_auto_t *rules = text ? json_parse(text, strlen(text), err) : NULL;
-	json_t *rule;
+	json_t *rule, *any;
 	size_t i;
 
 	json_array_foreach (rules, i, rule) {
 		const char *named = json_get_string(rule, "agentId");
 		json_auto_t *agent = named ? lookup_agent(named, err) : NULL;
 
-		if (named != NULL && agent == NULL)
+		if ((named != NULL && agent == NULL) ||
+		    json_read(rule, err, "{s:o,s:o,s?o,s?o!}", "condition",
+			&any, "agentId", &any, "allowList", &any, "denyList",
+			&any) < 0)
 			return NULL;
 		json_object_set(rule, "agentId", json_object_get(agent, "id"));
 	}
@@ -403,7 +405,7 @@ static const struct flag flags[] = {
 	    .name = "message-gap",
 	    .value = "MS",
 	    .help = "The least time between messages to one chat",
-	    .max = GAP_MAX_MS,
+	    .max = MESSAGE_GAP_MAX_MS,
 	    .from_zero = true,
 	},
 	{ 0 },

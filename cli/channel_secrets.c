@@ -4,6 +4,7 @@
 #include "cli/channel_secrets.h"
 #include "cli/client.h"
 #include "cli/input.h"
+#include "cli/output.h"
 #include "common/alloc.h"
 #include "common/id.h"
 #include "common/json.h"
@@ -53,8 +54,10 @@ channel_secrets_store(const char *channel, const struct platform *p,
 		char_auto *key = platform_credential(channel, *secret);
 		bool ours = strcmp(*secret, MADE_UP) == 0;
 
-		if (json_lists(present, key))
+		if (json_lists(present, key)) {
+			output_note("using the stored credential %s", key);
 			continue;
+		}
 
 		char_auto *value = ours ? random_hex(MADE_UP_BYTES) :
 					  next_secret(key, &piped, &rest, err);

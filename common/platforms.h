@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #define PLATFORM_SECRETS_MAX 3
+#define MESSAGE_GAP_MAX_MS 60000
 
 /* Stands for the token in a request's path. */
 #define TOKEN_MARK "{token}"

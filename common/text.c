@@ -73,6 +73,18 @@ text_blank(const char *s)
 	return *skip_space((const uint8_t *)s) == '\0';
 }
 
+bool
+text_has_control(const char *s)
+{
+	ucs4_t c;
+
+	for (const uint8_t *p = (const uint8_t *)s;
+	     (p = u8_next(&c, p)) != NULL;)
+		if (uc_is_cntrl(c))
+			return true;
+	return false;
+}
+
 char *
 text_trim(const char *s)
 {

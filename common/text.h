@@ -16,6 +16,7 @@ size_t text_fit(const char *, size_t size, size_t max);
 /* These take valid, terminated text. Space is Unicode's, and the BOM. */
 size_t text_characters(const char *);
 bool text_blank(const char *);
+bool text_has_control(const char *);
 char *text_trim(const char *);
 
 /* Trimmed, each run of space made one blank, and cut to max characters. */

@@ -4,6 +4,7 @@
 #include "common/alloc.h"
 #include "common/id.h"
 #include "common/text.h"
+#include "journald/channels/outbox.h"
 #include "journald/children/life.h"
 #include "journald/conversations.h"
 #include "journald/events.h"
@@ -364,6 +365,7 @@ static void
 bury(struct request *req, int64_t key)
 {
 	schedules_forget_conversation(req, key);
+	outbox_forget_conversation(req, key);
 	conversation_erase_children(req, key);
 	sql_run("UPDATE conversation SET deleted_at = ?1, deleted_seq = ?,"
 		" updated_at = ?1, revision = revision + 1, status = 'deleted',"

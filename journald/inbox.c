@@ -284,6 +284,20 @@ drop_legacy(int64_t conversation)
 	    conversation);
 }
 
+int
+inbox_drop_queue(struct request *req, int64_t conversation)
+{
+	int dropped = 0;
+
+	for (int64_t key;
+	     (key = sql_number("SELECT key FROM input" OF_CONVERSATION
+			       " AND origin != 'notification'",
+		  "i", conversation)) != 0;
+	     dropped++)
+		inbox_remove(req, conversation, key);
+	return dropped;
+}
+
 void
 inbox_stop(struct request *req, int64_t conversation, int64_t turn)
 {
@@ -291,11 +305,7 @@ inbox_stop(struct request *req, int64_t conversation, int64_t turn)
 	while (
 	    join(req, conversation, turn, next_steering(conversation), false))
 		continue;
-	for (int64_t key;
-	     (key = sql_number("SELECT key FROM input" OF_CONVERSATION
-			       " AND origin != 'notification'",
-		  "i", conversation)) != 0;)
-		inbox_remove(req, conversation, key);
+	inbox_drop_queue(req, conversation);
 }
 
 static bool

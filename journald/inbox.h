@@ -44,6 +44,10 @@ bool inbox_take_steering(struct request *, const struct lease *);
 bool inbox_take_next(struct request *, const struct lease *);
 
 void inbox_remove(struct request *, int64_t conversation, int64_t key);
+
+/* Removes all but the notifications, and gives their number. */
+int inbox_drop_queue(struct request *, int64_t conversation);
+
 void inbox_forget_agent(struct request *, const char *agent);
 
 /* Tells clients that the conversation's queue has changed. */

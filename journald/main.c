@@ -51,6 +51,7 @@ main(void)
 				storage_open(child_number("cold"), &err)) < 0)
 		fatal("cannot use %s/journal/" DATADIR_DATABASE ": %s",
 		    server.data_dir, err.msg);
+	server.file = storage_identity();
 	events_init();
 	commit_init();
 	scheduler_init();

@@ -9,8 +9,6 @@
 
 /* Each runs until it finds nothing, before the next. */
 static const char *const slices[] = {
-	SLICE("outbox", 8),
-	SLICE("chat_conversation", 1),
 	SLICE("turn", 1000),
 	SLICE("request", 200),
 	SLICE("note_index", 1),

@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 #include "journald/blobs.h"
 #include "journald/channels/holders.h"
+#include "journald/channels/outbox.h"
 #include "journald/children/checkouts.h"
 #include "journald/children/life.h"
 #include "journald/inbox.h"
@@ -31,6 +32,10 @@ begin_boot(struct request *req)
 {
 	oneoffs_forget(req, 0);
 	holders_forget(req, 0);
+	if (!sql_number("SELECT value IS ? FROM meta WHERE key = 'file'", "s",
+		server.file))
+		outbox_doubt_all();
+	sql_run("REPLACE INTO meta VALUES ('file', ?)", "s", server.file);
 
 	int64_t last = sql_number("SELECT max(turn) FROM lease", "");
 

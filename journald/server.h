@@ -8,6 +8,7 @@
 struct server {
 	const char *boot; /* changes at each cold start */
 	const char *data_dir;
+	const char *file; /* storage_identity */
 	int64_t pid, started_at;
 	bool sandbox;
 	bool rehearsal;

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -158,6 +159,18 @@ storage_rehearse(struct error *err)
 	if (result < 0 || sql_open(":memory:", true, err) < 0)
 		return -1;
 	return schema_prepare(NULL, err);
+}
+
+const char *
+storage_identity(void)
+{
+	static char *identity;
+	struct statx st = { 0 };
+
+	statx(AT_FDCWD, DATADIR_DATABASE, 0, STATX_INO | STATX_BTIME, &st);
+	free(identity);
+	return identity = xasprintf("%llu %lld.%u", st.stx_ino,
+		   st.stx_btime.tv_sec, st.stx_btime.tv_nsec);
 }
 
 void

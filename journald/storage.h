@@ -12,6 +12,9 @@ int storage_open(bool check, struct error *);
 /* Tries any migration on a copy, then opens an empty database in memory. */
 int storage_rehearse(struct error *);
 
+/* A text that lasts, and differs for a copy of the file, as from a restore. */
+const char *storage_identity(void);
+
 void storage_close(void);
 
 #endif

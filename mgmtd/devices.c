@@ -1,7 +1,5 @@
 #include <arpa/inet.h>
 #include <string.h>
-#include <unictype.h>
-#include <unistr.h>
 
 #include "common/alloc.h"
 #include "common/clock.h"
@@ -150,13 +148,9 @@ static bool
 is_name(const char *name)
 {
 	char_auto *trimmed = text_trim(name);
-	ucs4_t c;
 
-	for (const uint8_t *p = (const uint8_t *)name;
-	     (p = u8_next(&c, p)) != NULL;)
-		if (uc_is_cntrl(c))
-			return false;
-	return *name != '\0' && strcmp(name, trimmed) == 0 &&
+	return *name != '\0' && !text_has_control(name) &&
+	    strcmp(name, trimmed) == 0 &&
 	    text_characters(name) <= NAME_CHARACTERS;
 }
 

@@ -1,7 +1,7 @@
 """No message of a chat is lost or answered twice, whatever fails."""
 import pytest
 
-from support.api import Api
+from support.api import Api, if_match
 from support.channel import REPEAT, joined
 from support.script import ToolCall
 from support.wait import until
@@ -90,6 +90,22 @@ def test_a_rate_limit_outlasts_a_restart(server, channel):
 
 
 @pytest.mark.own_server(SETTINGS)
+def test_what_a_backup_held_is_marked_after_a_restore(
+        server, make_server, channel):
+    ann, file = channel.friend(), server.home / "backup.tar.gz"
+    channel.fake.fail("sendMessage", 401)
+    ann.say("hello")
+    until(lambda: channel.state()["problem"], "the refusal")
+    assert server.cli("backup", file).returncode == 0
+    server.stop()
+    channel.server = restored = make_server()
+    assert restored.cli("restore", file).returncode == 0
+    restored.start().set_credential(
+        f"channel:{channel.name}:token", channel.fake.token)
+    ann.wait_for(f"{REPEAT}re: hello")
+
+
+@pytest.mark.own_server(SETTINGS)
 def test_an_upgrade_hands_a_channel_over(server, provider, agent, channel):
     ann, gate = channel.friend(), provider.hold("Half", then=[" and half"])
     ann.say("go")
@@ -139,6 +155,21 @@ def test_an_undeliverable_reply_is_shown(server, channel):
     assert failure["chat"] == str(ann.id)
     assert "blocked by the user" in server.cli(
         "channel", "show", channel.name).stdout
+
+
+def test_one_chat_waits_alone_and_its_deleted_reply_is_shown(server, channel):
+    ann, bob = channel.friend(), channel.friend("Bob")
+    channel.fake.throttle("sendMessage", retry_after=3600)
+    ann.say("held")
+    until(lambda: channel.state()["problem"], "the refusal")
+    [held] = channel.conversations()
+    bob.say("hello")
+    bob.wait_for("re: hello")
+
+    server.admin.delete(f"/conversations/{held['id']}",
+                        if_match(held["revision"])).expect(200)
+    [failure] = channel.state()["failures"]
+    assert failure["conversationId"] == held["id"]
 
 
 def test_a_rival_poller_is_reported_and_outlasted(channel):

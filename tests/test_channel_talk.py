@@ -305,6 +305,71 @@ def test_a_failure_is_told(server, provider, agent, channel):
     ann.wait_for("re: ")
 
 
+def schedules(server, agent):
+    return [each for each in server.admin.get(
+        "/api/v1/schedules").json["items"] if each["agentId"] == agent["id"]]
+
+
+HOURLY = ToolCall("schedule", {"action": "add", "prompt": "p", "every": "1h"})
+
+
+def test_a_schedule_follows_new_and_pauses_for_a_denied_sender(
+        server, provider, agent, channel):
+    ann = channel.friend()
+    provider.reply(HOURLY)
+    ann.say("remind me")
+    ann.say("/new")
+    ann.wait_for("new conversation")
+    [schedule], [current] = schedules(server, agent), channel.conversations()
+    assert (schedule["conversationId"], current["lastSeq"]) == (
+        current["id"], 0)
+
+    gate = provider.hold()
+    ann.say("one")
+    ann.say("two")
+    gate.wait()
+    channel.fake.wait_until_confirmed()
+    channel.edit(globalDenyList=[ann.id])
+    channel.settle()
+    assert schedules(server, agent)[0]["state"] == "paused"
+    assert "two" not in provider.requests[-1].text("user")
+
+
+def test_a_guest_cannot_schedule_or_stop_a_group(provider, channel):
+    telegram, ann = channel.fake, channel.friend()
+    channel.edit(public=True)
+    group, guest = telegram.group(user=ann.user), telegram.user("Eve")
+    group.say(f"{telegram.mention} hello", user=guest)
+    group.say(f"{telegram.mention} hello")
+    group.say("/new", user=guest)
+    group.wait_for("may not")
+    channel.settle()
+    assert ["schedule" in r.tools for r in provider.requests] == [False, True]
+
+
+def test_a_reply_to_a_photo_brings_the_photo(provider, channel):
+    group = channel.fake.group(user=channel.friend().user)
+    group.say(f"{channel.fake.mention} what?", reply_to=group.send_photo(PNG))
+    group.wait_for("re: ")
+    assert len(provider.requests[0].parts("image")) == 1
+
+
+def test_stop_drops_what_waits_for_a_disabled_agent(server, agent, channel):
+    ann = channel.friend()
+    server.admin.post(f"/agents/{agent['id']}/disable").expect(200)
+    ann.say("later")
+    ann.say("/stop")
+    ann.wait_for("dropped: 1")
+
+
+def test_a_huge_reply_is_cut_with_a_note(provider, channel):
+    ann = channel.friend()
+    provider.reply("start ", "word " * 60000)
+    ann.say("go")
+    ann.wait_for("too long for a chat")
+    assert ann.texts[0].startswith("start word word")
+
+
 def test_a_notification_turn_is_sent_too(provider, channel):
     ann = channel.friend()
 

@@ -120,6 +120,9 @@ def test_an_operator_adds_a_bot_and_lets_a_stranger_in(
         rules = json.dumps([rule({"id": agent["name"]}, "sender", [ann.id])])
         assert server.cli("channel", "edit", name, "--routing", "-", "--deny",
                           "9", stdin=rules).returncode == 0
+        assert "allowlist" in server.cli(
+            "channel", "edit", name, "--routing", "-",
+            stdin=json.dumps([rule(agent, allowlist=[])])).stderr
         edited = json.loads(
             server.cli("channel", "show", name, "--json").stdout)
         assert edited["routing"][0]["agentId"] == agent["id"]

@@ -9,6 +9,9 @@
 #include "channeld/channels/markup.h"
 #include "channeld/channels/task.h"
 
+/* No platform's seconds come near this, and milliseconds of it still fit. */
+#define TIME_MAX ((json_int_t)1 << 40)
+
 struct saying {
 	const char *text;
 	bool plain;	       /* it is not in the markup */

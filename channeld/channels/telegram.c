@@ -16,7 +16,6 @@
 #define POLL_SECONDS 25
 #define TRIAL_SECONDS 3
 #define QUOTE_CHARACTERS 500
-#define TIME_MAX ((json_int_t)1 << 40)
 #define NAME_LETTERS \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
@@ -252,6 +251,12 @@ read_message(const json_t *message, const json_t *bot)
 	    read_text(message, given, json_get_bool(arrival, "group"), bot);
 	if (text == NULL)
 		return NULL;
+
+	/* To reply to another's file is to ask about it. */
+	if (attachment == NULL && *text != '/' &&
+	    !is_bot(json_object_get(replied_to(message), "from"), bot) &&
+	    json_get_bool(arrival, "group"))
+		attachment = read_attachment(replied_to(message));
 	json_object_update_new(arrival,
 	    json_pack("{s:s,s:I,s:O*}", "text", text, "at",
 		date > 0 && date < TIME_MAX ? date * 1000 : 0, "attachment",
@@ -295,7 +300,8 @@ judge(int status, const json_t *body)
 	json_object_set_new(report, "movedTo", moved);
 	if (status == 429 || bad_token)
 		json_object_update_new(report,
-		    json_pack("{s:s,s:I}", "hold", "channel", "waitMs",
+		    json_pack("{s:s,s:I}", "hold",
+			bad_token ? "channel" : "chat", "waitMs",
 			bad_token			      ? BAD_TOKEN_MS :
 			    seconds > 0 && seconds < TIME_MAX ? seconds * 1000 :
 								0));

@@ -11,7 +11,6 @@
 #define SIGNATURE_PREFIX "sha256="
 #define BUTTONS_MAX 3
 #define OFFICE "application/vnd.openxmlformats-officedocument."
-#define TIME_MAX ((long long)1 << 40)
 
 /* The codes of its errors. */
 #define TOO_MANY_TO_ONE 131056

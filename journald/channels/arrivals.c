@@ -77,8 +77,9 @@ post(struct request *req, int64_t key, int64_t conversation, const json_t *a,
 	struct uuid id = uuid_new();
 	error_auto err = { 0 };
 
-	sql_run("UPDATE arrival SET body = NULL, input = ? WHERE key = ?", "si",
-	    id.text, key);
+	sql_run("UPDATE arrival SET body = NULL, input = ?, guest = ? WHERE "
+		"key = ?",
+	    "sbi", id.text, json_get_bool(a, "guest"), key);
 	if (inbox_post(req, conversation,
 		&(struct message){ id.text, .origin = "user",
 		    .preview = preview, .parts = parts, .nparts = nparts },
@@ -90,6 +91,10 @@ post(struct request *req, int64_t key, int64_t conversation, const json_t *a,
 		outbox_notice(req, chat,
 		    "The agent is disabled. Your message waits until it is "
 		    "enabled.");
+	else if (question_is_pending(conversation))
+		outbox_notice(req, chat,
+		    "Your message is queued. The agent first "
+		    "needs an answer from the buttons above, or /stop.");
 }
 
 int
@@ -146,7 +151,9 @@ pass_message(struct request *req, int64_t key, int64_t chat, const json_t *a)
 		refuse(req, key, chat, "its agent has been deleted");
 		return true;
 	}
-	if (attachment == NULL && question_take_words(req, conversation, a)) {
+	if (attachment == NULL &&
+	    question_take_words(
+		req, chat_at_work(chat, json_get_string(a, "agent")), a)) {
 		retire(key);
 		return true;
 	}
@@ -245,6 +252,8 @@ store(struct request *req, const struct channel *c, const json_t *a)
 
 	if (key == 0)
 		return 0;
+	sql_run("UPDATE chat SET username = ? WHERE key = ?", "si",
+	    json_get_string(a, "username") ?: "", chat);
 	if (!urgent &&
 	    sql_number("SELECT count(*)" WAITING, "i", chat) >= WAITING_MAX) {
 		refuse(req, key, chat, "too many others wait");

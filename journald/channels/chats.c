@@ -5,6 +5,7 @@
 #include "journald/blobs.h"
 #include "journald/channels/chats.h"
 #include "journald/conversations.h"
+#include "journald/schedules/records.h"
 #include "journald/sql.h"
 
 #define ID_BYTES 256
@@ -54,8 +55,16 @@ chat_of_conversation(int64_t conversation)
 	    conversation);
 }
 
-void
-chat_start_over(int64_t chat, const char *agent)
+int64_t
+chat_at_work(int64_t chat, const char *agent)
+{
+	return sql_number("SELECT conversation FROM chat_conversation"
+		" JOIN lease USING (conversation) WHERE chat = ? AND agent = ?"
+		" ORDER BY current DESC", "is", chat, agent) ?: chat_current(chat, agent);
+}
+
+static void
+leave_current(int64_t chat, const char *agent)
 {
 	sql_run(
 	    "UPDATE chat_conversation SET current = 0 WHERE conversation = ?",
@@ -90,6 +99,17 @@ chat_converse(struct request *req, int64_t chat, const char *agent)
 	return conversation;
 }
 
+void
+chat_start_over(struct request *req, int64_t chat, const char *agent)
+{
+	int64_t old = chat_current(chat, agent);
+
+	leave_current(chat, agent);
+	if (sql_number(
+		"SELECT 1 FROM schedule WHERE conversation = ?", "i", old))
+		schedules_move(old, chat_converse(req, chat, agent));
+}
+
 int
 chat_bind(struct request *req, struct error *err)
 {
@@ -113,7 +133,7 @@ chat_bind(struct request *req, struct error *err)
 		    "a sub-agent's conversation cannot be a chat's");
 
 	int64_t chat = find_or_make(channel.key, id, topic);
-	chat_start_over(chat, c.agent);
+	leave_current(chat, c.agent);
 	bind_conversation(chat, c.key);
 	return 0;
 }

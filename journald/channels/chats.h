@@ -21,8 +21,11 @@ int64_t chat_of_conversation(int64_t conversation);
 /* The current conversation, or a new one. 0 if the agent has gone. */
 int64_t chat_converse(struct request *, int64_t chat, const char *agent);
 
-/* The next message starts a conversation. */
-void chat_start_over(int64_t chat, const char *agent);
+/* One with a live turn, which may be an earlier one; else the current one. */
+int64_t chat_at_work(int64_t chat, const char *agent);
+
+/* The next message starts a conversation, to which the schedules move. */
+void chat_start_over(struct request *, int64_t chat, const char *agent);
 
 /* A group has been given another id. */
 void chat_move(

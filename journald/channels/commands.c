@@ -11,6 +11,7 @@
 #include "journald/channels/outbox.h"
 #include "journald/channels/questions.h"
 #include "journald/conversations.h"
+#include "journald/inbox.h"
 #include "journald/sql.h"
 #include "journald/turns.h"
 
@@ -51,7 +52,7 @@ start_over(const struct order *o)
 		return false;
 	if (o->turn != 0)
 		turn_end(o->req, o->turn, OUTCOME_CANCELLED, NULL);
-	chat_start_over(o->chat, o->agent);
+	chat_start_over(o->req, o->chat, o->agent);
 	buffer_add_string(o->answer, "This is a new conversation.");
 	return true;
 }
@@ -60,17 +61,20 @@ static bool
 stop(const struct order *o)
 {
 	int64_t dropped = arrivals_drop_before(o->arrival);
+	bool cut = outbox_cut_short(o->chat);
 
-	/* A turn that ends says so itself. */
+	/* A turn that ends says so itself, and drops its own queue. */
 	if (o->turn != 0)
 		turn_end(o->req, o->turn, OUTCOME_CANCELLED, NULL);
-	else if (dropped == 0)
-		buffer_add_string(o->answer, "Nothing is running.");
+	dropped += inbox_drop_queue(o->req, chat_current(o->chat, o->agent));
 	if (dropped > 0)
 		evbuffer_add_printf(o->answer,
 		    "Messages that had not reached the agent are dropped: "
 		    "%lld.",
 		    (long long)dropped);
+	else if (o->turn == 0)
+		buffer_add_string(
+		    o->answer, cut ? "Stopped." : "Nothing is running.");
 	return true;
 }
 
@@ -184,14 +188,15 @@ static const struct handler {
 	const char *name;
 	bool (*run)(const struct order *);
 	bool urgent;
+	bool disturbs; /* the others in a group, so it is not for a guest */
 } handlers[] = {
-	{ "help", help, true },
-	{ "start", help, true },
-	{ "new", start_over, false },
-	{ "stop", stop, true },
-	{ "status", status, true },
-	{ "model", model, false },
-	{ "skills", skills, true },
+	{ "help", help, true, false },
+	{ "start", help, true, false },
+	{ "new", start_over, false, true },
+	{ "stop", stop, true, true },
+	{ "status", status, true, false },
+	{ "model", model, false, false },
+	{ "skills", skills, true, false },
 };
 
 static const struct handler *
@@ -227,12 +232,15 @@ command_run(struct request *req, int64_t key, int64_t chat, const json_t *a)
 	const char *text = json_get_string(a, "text");
 	const char *agent = json_get_string(a, "agent");
 	char_auto *argument = text_trim(text + strcspn(text, SPACE));
-	int64_t conversation = chat_current(chat, agent);
+	int64_t conversation = chat_at_work(chat, agent);
 	buffer_auto *answer = evbuffer_new();
 
-	if (!find(a)->run(&(struct order){ req, key, chat, conversation,
-		conversation_live_turn(conversation), agent, argument,
-		json_get_bool(a, "guest"), answer }))
+	if (find(a)->disturbs && json_get_bool(a, "guest") &&
+	    json_get_bool(a, "group"))
+		buffer_add_string(answer, "You may not do that in a group.");
+	else if (!find(a)->run(&(struct order){ req, key, chat, conversation,
+		     conversation_live_turn(conversation), agent, argument,
+		     json_get_bool(a, "guest"), answer }))
 		return false;
 
 	char_auto *said = buffer_string(answer);

@@ -1,6 +1,4 @@
 #include <string.h>
-#include <unictype.h>
-#include <unistr.h>
 
 #include "common/alloc.h"
 #include "common/json.h"
@@ -13,7 +11,6 @@
 #define NAME_BYTES 100
 #define ID_BYTES 256
 #define RULES_MAX 256
-#define GAP_MAX_MS 60000
 #define CONFIG_BYTES (RECORD_MAX / 2)
 
 /* Gives the value as it is stored, or NULL. */
@@ -22,14 +19,9 @@ typedef json_t *read_fn(const char *key, json_t *given, struct error *);
 int
 channel_name_check(const char *name, struct error *err)
 {
-	bool sound = !text_blank(name) && strlen(name) <= NAME_BYTES &&
-	    strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
-	ucs4_t c;
-
-	for (const uint8_t *p = (const uint8_t *)name;
-	     (p = u8_next(&c, p)) != NULL;)
-		sound &= !uc_is_cntrl(c);
-	if (!sound)
+	if (text_blank(name) || text_has_control(name) ||
+	    strlen(name) > NAME_BYTES || strcmp(name, ".") == 0 ||
+	    strcmp(name, "..") == 0)
 		return fail(err, ERR_INVALID,
 		    "a channel's name is 1 to %d bytes, without a control "
 		    "character",
@@ -151,10 +143,10 @@ static json_t *
 read_gap(const char *key, json_t *given, struct error *err)
 {
 	if (json_is_integer(given) && json_integer_value(given) >= 0 &&
-	    json_integer_value(given) <= GAP_MAX_MS)
+	    json_integer_value(given) <= MESSAGE_GAP_MAX_MS)
 		return json_incref(given);
 	fail(err, ERR_INVALID, "%s must be a whole number from 0 to %d", key,
-	    GAP_MAX_MS);
+	    MESSAGE_GAP_MAX_MS);
 	return NULL;
 }
 

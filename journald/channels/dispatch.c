@@ -269,7 +269,7 @@ fail_row(struct request *req, struct row *r, const char *why)
 			hold_row(r, req->now + DRAFT_FAILED_MS);
 	} else if (json_get_bool(p, "final") || is_exhausted(req, r))
 		give_up(req, r, why);
-	else if (json_object_get(p, "hold") == NULL)
+	else if (!json_get_equals(p, "hold", "channel"))
 		hold_row(r, req->now + wait);
 }
 

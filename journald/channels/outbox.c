@@ -105,6 +105,31 @@ outbox_note_undelivered(struct request *req, int64_t channel,
 	    "ib", channel, UNDELIVERED_KEPT);
 }
 
+bool
+outbox_cut_short(int64_t chat)
+{
+	return sql_run("DELETE FROM outbox WHERE chat = ? AND kind = 'reply' "
+		       "AND piece > 0",
+	    "i", chat);
+}
+
+void
+outbox_forget_conversation(struct request *req, int64_t conversation)
+{
+	stmt_auto *q = sql_bind(
+	    "SELECT channel, id FROM outbox JOIN chat c ON c.key = chat"
+	    " WHERE conversation = ?",
+	    "i", conversation);
+
+	while (sql_row(q))
+		outbox_note_undelivered(req, sqlite3_column_int64(q, 0),
+		    sql_text(q, 1), conversation,
+		    "its conversation was deleted first");
+	sql_run("DELETE FROM outbox WHERE conversation = ?", "i", conversation);
+	sql_run("DELETE FROM chat_conversation WHERE conversation = ?", "i",
+	    conversation);
+}
+
 void
 outbox_abandon(struct request *req, int64_t channel)
 {
@@ -112,4 +137,10 @@ outbox_abandon(struct request *req, int64_t channel)
 		" next_at = ? + iif(is_group, 3, 1) * ? FROM chat"
 		" WHERE chat.key = chat AND channel = ? AND sending",
 	    "bibi", SENDING_ANEW, req->now, REST_MS, channel);
+}
+
+void
+outbox_doubt_all(void)
+{
+	sql_run("UPDATE outbox SET doubt = 1", "");
 }

@@ -43,8 +43,17 @@ void outbox_fetch(struct request *, int64_t chat, int64_t arrival,
 void outbox_note_undelivered(struct request *, int64_t channel,
     const char *chat_id, int64_t conversation, const char *why);
 
+/* Drops the rest of a reply of which some has gone. False if there is none. */
+bool outbox_cut_short(int64_t chat);
+
+/* A conversation is being deleted, and with it what was yet to be sent. */
+void outbox_forget_conversation(struct request *, int64_t conversation);
+
 /* The channel's holder has gone, so what it was sending is in doubt. */
 void outbox_abandon(struct request *, int64_t channel);
+
+/* The journal is a copy, and the original may have sent any of it. */
+void outbox_doubt_all(void);
 
 void outbox_announce(struct request *);
 

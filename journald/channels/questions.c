@@ -4,6 +4,7 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/text.h"
+#include "journald/channels/arrivals.h"
 #include "journald/channels/chats.h"
 #include "journald/channels/outbox.h"
 #include "journald/channels/questions.h"
@@ -91,6 +92,7 @@ question_opened(struct request *req, const char *id)
 	char_auto *text = buffer_string(out);
 	json_auto_t *buttons = buttons_of(id, options);
 	outbox_ask(req, chat, root, text, buttons);
+	arrivals_advance_soon(req, chat);
 }
 
 void

@@ -6,6 +6,7 @@
 #include "journald/channels/config.h"
 #include "journald/channels/holders.h"
 #include "journald/channels/registry.h"
+#include "journald/channels/senders.h"
 #include "journald/notices.h"
 #include "journald/sql.h"
 
@@ -166,6 +167,7 @@ channel_update(struct request *req, struct error *err)
 	if (!json_get_equals(c.config, "adapter", c.platform->name))
 		chats_forget_channel(c.key);
 	save_take(req, &c, fields);
+	senders_review(req, &c);
 	return reply_channel(req, c.key);
 }
 

@@ -17,6 +17,10 @@
 #define CUT_NOTE "\n\n[The rest is too long for a chat.]"
 #define FILES_MAX 20 /* that wait for one chat */
 
+#define EVENT                                                                 \
+	"coalesce(CAST(e.body AS TEXT), (SELECT group_concat(bytes, '') FROM" \
+	" (SELECT bytes FROM blob_piece WHERE blob = e.blob ORDER BY piece)))"
+
 static int64_t
 draft_of(int64_t turn)
 {
@@ -62,9 +66,9 @@ reply_text(int64_t draft)
 
 	buffer_add_string(text, settled ?: "");
 	stmt_auto *q = sql_bind(
-	    "SELECT e.seq, coalesce(CAST(e.body AS TEXT) ->> 'type',"
-	    " iif(e.blob IS NULL, '', 'response')),"
-	    " CAST(e.body AS TEXT) ->> 'text' FROM outbox o JOIN event e"
+	    "SELECT e.seq, coalesce(" EVENT " ->> 'type', ''), " EVENT
+	    " ->> 'text'"
+	    " FROM outbox o JOIN event e"
 	    " ON e.conversation = o.conversation AND e.seq > o.seq"
 	    " WHERE o.key = ? ORDER BY e.seq",
 	    "i", draft);
@@ -129,6 +133,14 @@ reply_begin(struct request *req, int64_t conversation, int64_t turn,
 	if (sql_number(
 		"SELECT id = ? FROM turn WHERE key = ?", "si", message, turn))
 		configure(conversation, turn);
+
+	/* A schedule would go on spending for someone whom nobody has chosen.
+	 */
+	sql_run(
+	    "UPDATE lease SET config = json_insert(json_insert(config,"
+	    " '$.denyTools', json_array()), '$.denyTools[#]', 'schedule')"
+	    " WHERE turn = ? AND (SELECT guest FROM arrival WHERE input = ?)",
+	    "is", turn, message);
 	sql_run("INSERT INTO outbox (chat, conversation, kind, turn, seq,"
 		" detail, owed, created_at) VALUES (?, ?, 'reply', ?, ?,"
 		" json_object('cause', ?5), ?5 NOT NULL, ?)",

@@ -86,12 +86,13 @@ routing_judge(
 	const json_t *users = json_object_get(config, "allowedUsers");
 	const json_t *rule = first_match(config, who);
 	const json_t *only = json_object_get(rule, "allowList");
+	bool public = json_get_bool(config, "public");
 	bool listed = who->accepted || lists(config, "allowedUsers", who->id) ||
 	    (p->usernames && lists_username(users, who->username, false));
 
 	if (denies(config, "globalDenyList", who))
 		return STANDING_IGNORED;
-	if (p->usernames && json_array_size(users) > 0 && !listed)
+	if (p->usernames && json_array_size(users) > 0 && !listed && !public)
 		return STANDING_STRANGER;
 	if (rule == NULL || denies(rule, "denyList", who) ||
 	    (json_array_size(only) > 0 && !lists(rule, "allowList", who->id)))
@@ -99,6 +100,5 @@ routing_judge(
 	*agent = json_get_string(rule, "agentId");
 	if (listed || json_array_size(only) > 0 || names_sender(rule, who))
 		return STANDING_ALLOWED;
-	return json_get_bool(config, "public") ? STANDING_GUEST :
-						 STANDING_STRANGER;
+	return public ? STANDING_GUEST : STANDING_STRANGER;
 }

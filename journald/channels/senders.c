@@ -4,7 +4,12 @@
 #include "common/text.h"
 #include "journald/channels/chats.h"
 #include "journald/channels/outbox.h"
+#include "journald/channels/replies.h"
+#include "journald/channels/routing.h"
 #include "journald/channels/senders.h"
+#include "journald/conversations.h"
+#include "journald/inbox.h"
+#include "journald/schedules/records.h"
 #include "journald/sql.h"
 
 #define CODE_LENGTH 8
@@ -98,6 +103,47 @@ sender_accept(struct request *req, struct error *err)
 	return reply_take(req, json_pack("{s:o}", "sender", sender));
 }
 
+static void
+end_work(struct request *req, int64_t chat)
+{
+	sql_run(
+	    "UPDATE arrival SET body = NULL WHERE chat = ? AND body NOT NULL",
+	    "i", chat);
+	sql_run("UPDATE chat SET username = NULL WHERE key = ?", "i", chat);
+	for (int64_t conversation = 0;
+	     (conversation = sql_number(
+		  "SELECT min(conversation) FROM chat_conversation"
+		  " WHERE chat = ? AND conversation > ?",
+		  "ii", chat, conversation)) != 0;) {
+		int64_t turn = conversation_live_turn(conversation);
+
+		inbox_drop_queue(req, conversation);
+		schedules_suspend(
+		    conversation, "its chat's sender is no longer answered");
+		if (reply_is_open(turn))
+			turn_end(req, turn, OUTCOME_CANCELLED, NULL);
+	}
+}
+
+/* A private chat has its sender's id. A group's work is not one member's. */
+void
+senders_review(struct request *req, const struct channel *c)
+{
+	stmt_auto *q = sql_bind(
+	    "SELECT key, id, nullif(username, '') FROM chat"
+	    " WHERE channel = ? AND NOT is_group AND username NOT NULL",
+	    "i", c->key);
+	const char *agent;
+
+	while (sql_row(q))
+		if (routing_judge(c->config,
+			&(struct caller){ sql_text(q, 1), sql_text(q, 2),
+			    sql_text(q, 1),
+			    sender_is_accepted(c, sql_text(q, 1)) },
+			&agent) < STANDING_GUEST)
+			end_work(req, sqlite3_column_int64(q, 0));
+}
+
 int
 sender_revoke(struct request *req, struct error *err)
 {
@@ -112,5 +158,6 @@ sender_revoke(struct request *req, struct error *err)
 		    "no sender %s was accepted by code; `muster channel show` "
 		    "lists those who were",
 		    id);
+	senders_review(req, &c);
 	return 0;
 }

@@ -14,6 +14,9 @@ method_fn sender_revoke;
 
 bool sender_is_accepted(const struct channel *, const char *id);
 
+/* Ends the work of people whom the channel no longer answers. */
+void senders_review(struct request *, const struct channel *);
+
 /* Tells a stranger their code, though not often, nor very many of them. */
 void sender_challenge(
     struct request *, const struct channel *, const json_t *arrival);

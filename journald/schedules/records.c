@@ -84,6 +84,26 @@ schedule_erase(struct request *req, int64_t key)
 }
 
 void
+schedules_move(int64_t from, int64_t to)
+{
+	sql_run("UPDATE schedule SET conversation = ? WHERE conversation = ?",
+	    "ii", to, from);
+}
+
+void
+schedules_suspend(int64_t conversation, const char *why)
+{
+	for (int64_t key;
+	     (key = sql_number("SELECT key FROM schedule WHERE conversation = ?"
+			       " AND author = 'agent' AND state = 'active'",
+		  "i", conversation)) != 0;) {
+		plan_stop(key, "paused");
+		sql_run("UPDATE schedule SET problem = ? WHERE key = ?", "si",
+		    why, key);
+	}
+}
+
+void
 schedules_forget_conversation(struct request *req, int64_t conversation)
 {
 	for (int64_t key;

@@ -29,6 +29,11 @@ json_t *schedule_summary(int64_t key);
 /* A run that has begun goes on. */
 void schedule_erase(struct request *, int64_t key);
 
+void schedules_move(int64_t from_conversation, int64_t to);
+
+/* Pauses those that the conversation's agent added. */
+void schedules_suspend(int64_t conversation, const char *why);
+
 void schedules_forget_conversation(struct request *, int64_t conversation);
 void schedules_forget_agent(struct request *, const char *agent);
 

@@ -89,5 +89,5 @@ def joined(platform, server, provider, agent, **config):
         try:
             yield channel
         finally:
-            server.admin.delete(channel.path)
+            channel.server.admin.delete(channel.path)
         assert not fake.violations
