@@ -1,10 +1,7 @@
-#include <grp.h>
 #include <ini.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "archive/layout.h"
 #include "archive/owner.h"
@@ -14,24 +11,6 @@
 #include "common/settings.h"
 
 #define CONFIG_MAX (1024 * 1024)
-
-int
-owner_become(int fd, struct error *err)
-{
-	struct stat st;
-
-	if (geteuid() != 0)
-		return 0;
-	if (fstat(fd, &st) < 0)
-		return fail(err, ERR_SYSTEM, "cannot find the owner: %m");
-	if (st.st_uid != 0 &&
-	    (setgroups(0, NULL) < 0 ||
-		setresgid(st.st_gid, st.st_gid, st.st_gid) < 0 ||
-		setresuid(st.st_uid, st.st_uid, st.st_uid) < 0))
-		return fail(
-		    err, ERR_SYSTEM, "cannot become user %u: %m", st.st_uid);
-	return 0;
-}
 
 /* Judging the other settings is musterd's job. */
 static int

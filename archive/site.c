@@ -10,9 +10,9 @@
 #include "archive/interrupt.h"
 #include "archive/layout.h"
 #include "archive/names.h"
-#include "archive/owner.h"
 #include "archive/site.h"
 #include "common/alloc.h"
+#include "common/owner.h"
 
 #define STAGE "restoring"
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)

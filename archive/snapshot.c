@@ -20,12 +20,12 @@
 
 #include "archive/interrupt.h"
 #include "archive/layout.h"
-#include "archive/owner.h"
 #include "archive/snapshot.h"
 #include "common/alloc.h"
 #include "common/datadir.h"
 #include "common/integrity.h"
 #include "common/log.h"
+#include "common/owner.h"
 
 #define BUSY_MS 30000
 #define USER_VERSION_OFFSET 60 /* in the header of SQLite's file format */
