@@ -225,9 +225,17 @@ void
 exchange_ask_with_take(struct exchange *x, const char *method, json_t *params,
     const struct part *part, answer_fn *answered)
 {
+	exchange_ask_parts_take(
+	    x, method, params, part, part != NULL, answered);
+}
+
+void
+exchange_ask_parts_take(struct exchange *x, const char *method, json_t *params,
+    const struct part *parts, size_t nparts, answer_fn *answered)
+{
 	x->answered = answered;
 	x->call = journal_call_take(
-	    method, params, part, part != NULL, journal_answered, x);
+	    method, params, parts, nparts, journal_answered, x);
 	exchange_after(x, DEADLINE_MS, overdue);
 }
 

@@ -85,6 +85,8 @@ void exchange_ask_take(
     struct exchange *, const char *method, json_t *params, answer_fn *);
 void exchange_ask_with_take(struct exchange *, const char *method,
     json_t *params, const struct part *, answer_fn *);
+void exchange_ask_parts_take(struct exchange *, const char *method,
+    json_t *params, const struct part *, size_t nparts, answer_fn *);
 void exchange_ask_egress_take(
     struct exchange *, const char *method, json_t *params, answer_fn *);
 void exchange_ask_egress_with_take(struct exchange *, const char *method,
