@@ -125,9 +125,8 @@ conversation_find_legacy(struct request *req, const char *agent, const char *id,
 	return load(hidden, true, c);
 }
 
-/* Returns the revision. */
-static int64_t
-announce(struct request *req, int64_t key)
+int64_t
+conversation_announce(struct request *req, int64_t key)
 {
 	stmt_auto *q = sql_bind(
 	    "SELECT id, revision, deleted_at FROM conversation"
@@ -151,7 +150,7 @@ conversation_touch(struct request *req, int64_t key, const char *status)
 	sql_run("UPDATE conversation SET revision = revision + 1,"
 		" updated_at = ?, status = coalesce(?, status) WHERE key = ?",
 	    "isi", req->now, status, key);
-	return announce(req, key);
+	return conversation_announce(req, key);
 }
 
 int64_t
@@ -254,7 +253,7 @@ conversation_create(struct request *req, struct error *err)
 	    request_id);
 	if (key == 0)
 		return fail(err, ERR_NOT_FOUND, "there is no agent %s", agent);
-	announce(req, key);
+	conversation_announce(req, key);
 	return reply_summary(req, key);
 }
 
@@ -267,7 +266,7 @@ conversation_open(struct request *req, const char *agent, const char *title)
 	    " FROM agent WHERE id = ?4 RETURNING key",
 	    "ssis", uuid_new().text, title, req->now, agent);
 
-	announce(req, key);
+	conversation_announce(req, key);
 	return key;
 }
 
@@ -387,7 +386,7 @@ static void
 erase(struct request *req, int64_t key)
 {
 	bury(req, key);
-	announce(req, key);
+	conversation_announce(req, key);
 }
 
 int
@@ -421,7 +420,7 @@ conversations_archive(struct request *req, const char *agent)
 	    "is", req->now, agent);
 
 	while (sql_row(q)) {
-		announce(req, sqlite3_column_int64(q, 0));
+		conversation_announce(req, sqlite3_column_int64(q, 0));
 		conversation_end_toolbox(req, sqlite3_column_int64(q, 0));
 	}
 }

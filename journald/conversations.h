@@ -31,6 +31,9 @@ bool conversation_find_legacy(struct request *req, const char *agent,
 int64_t conversation_open(
     struct request *, const char *agent, const char *title);
 
+/* Tells clients that it has changed, and returns the revision. */
+int64_t conversation_announce(struct request *, int64_t key);
+
 /* Raises the revision, sets the status unless it is NULL, and tells clients. */
 int64_t conversation_touch(struct request *, int64_t key, const char *status);
 

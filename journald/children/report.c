@@ -48,14 +48,22 @@ report_append(struct request *req, int64_t key, const char *remark)
 		return;
 
 	json_auto_t *who = CHILD_DESCRIBE(key, req->now, "id");
+	report_remark(req, c.parent, json_get_string(who, "id"), remark,
+	    "News of a sub-agent's checkout");
+}
+
+void
+report_remark(struct request *req, int64_t parent, const char *from,
+    const char *remark, const char *preview)
+{
 	char_auto *scanned = report_scan(remark, NULL);
 	char_auto *text = xasprintf(
-	    "<subagent-message from=\"%s\">\n%s\n</subagent-message>",
-	    json_get_string(who, "id"), scanned);
+	    "<subagent-message from=\"%s\">\n%s\n</subagent-message>", from,
+	    scanned);
+
 	notification_add(req,
-	    &(struct notification){ c.parent,
-		.preview = "News of a sub-agent's checkout", .text = text,
-		.quiet = true });
+	    &(struct notification){
+		parent, .preview = preview, .text = text, .quiet = true });
 }
 
 static json_t *
@@ -80,8 +88,9 @@ call_result_of(const struct request *req, int64_t key)
 	return result;
 }
 
-static void
-notify(struct request *req, const struct child *c, json_t *event, bool quiet)
+void
+report_notify(
+    struct request *req, const struct child *c, json_t *event, bool quiet)
 {
 	const char *status = json_get_equals(event, "status", "done") ?
 	    "completed" :
@@ -139,7 +148,7 @@ report_send(struct request *req, int64_t key)
 		    call_result(true,
 			"The server stopped while the sub-agent ran. "
 			"A notification follows."));
-	notify(req, &c, event, quiet);
+	report_notify(req, &c, event, quiet);
 	if (interrupted)
 		return;
 	workers_review(req, c.parent);

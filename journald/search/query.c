@@ -47,7 +47,7 @@ add_hit(struct search *s, int64_t passage)
 	    "role,"
 	    " at AS endedAt FROM passage p JOIN conversation c"
 	    " ON c.key = conversation WHERE p.key = ? AND deleted_at IS NULL"
-	    " AND agent = coalesce(?, agent)",
+	    " AND kind = 'user' AND agent = coalesce(?, agent)",
 	    "is", passage, s->agent);
 
 	s->before = passage;
