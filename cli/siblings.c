@@ -28,13 +28,13 @@ sibling_path(const char *name, struct error *err)
 }
 
 static void __attribute__((noreturn))
-become(const char **words, const struct stat *as, int output)
+become(const char **words, const struct stat *as, int output, int errors)
 {
 	error_auto err = { 0 };
 	char *program = sibling_path(words[0], &err);
 
 	dup2(output, STDOUT_FILENO);
-	dup2(output, STDERR_FILENO);
+	dup2(errors, STDERR_FILENO);
 	if (program == NULL)
 		fatal("%s", err.msg);
 	if (as != NULL &&
@@ -61,7 +61,7 @@ sibling_run(const char **words, const struct stat *as, int *status)
 	fd_auto heard = ends[0];
 	pid_t pid = fork();
 	if (pid == 0)
-		become(words, as, ends[1]);
+		become(words, as, ends[1], ends[1]);
 	close(ends[1]);
 	if (pid < 0)
 		return xasprintf("cannot start a process: %m");
@@ -72,6 +72,30 @@ sibling_run(const char **words, const struct stat *as, int *status)
 
 	char_auto *text = buffer_string(output);
 	return text_trim(text);
+}
+
+FILE *
+sibling_open(const char **words, pid_t *pid, struct error *err)
+{
+	int ends[2];
+
+	fflush(NULL);
+	if (pipe2(ends, O_CLOEXEC) < 0) {
+		fail(err, ERR_SYSTEM, "cannot make a pipe: %m");
+		return NULL;
+	}
+
+	fd_auto heard = ends[0];
+	fd_auto said = ends[1];
+	if ((*pid = fork()) == 0)
+		become(words, NULL, said, STDERR_FILENO);
+
+	FILE *output = *pid > 0 ? fdopen(heard, "r") : NULL;
+	if (output == NULL)
+		fail(err, ERR_SYSTEM, "cannot start a process: %m");
+	else
+		fd_steal(&heard);
+	return output;
 }
 
 const char *

@@ -2,6 +2,7 @@
 #ifndef CLI_SIBLINGS_H
 #define CLI_SIBLINGS_H
 
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "common/error.h"
@@ -16,7 +17,10 @@ char *sibling_path(const char *, struct error *);
  */
 char *sibling_run(const char **words, const struct stat *as, int *status);
 
-/* Of that output. A program that fails names the cause there. */
+/* Starts one whose standard output is read as it comes. The caller waits. */
+FILE *sibling_open(const char **words, pid_t *, struct error *);
+
+/* Of sibling_run's output. A program that fails names the cause there. */
 const char *sibling_last_line(const char *output);
 
 #endif
