@@ -36,8 +36,9 @@ DAEMONS = journald mgmtd channeld egressd agentd toolbox
 PROGRAMS = $(BUILD)/bin/musterd $(BUILD)/bin/muster \
 	$(DAEMONS:%=$(BUILD)/libexec/muster/muster-%) \
 	$(BUILD)/libexec/muster/muster-archive \
+	$(BUILD)/libexec/muster/muster-import \
 	$(BUILD)/libexec/muster/muster-web
-FOLDERS = common api supervisor cli archive web $(DAEMONS)
+FOLDERS = common api supervisor cli archive import web $(DAEMONS)
 
 sources = $(wildcard $(1)/*.c $(1)/*/*.c)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(1)))

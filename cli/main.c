@@ -39,6 +39,7 @@ static const struct noun *const nouns[] = {
 	&upgrade_noun,
 	&backup_noun,
 	&restore_noun,
+	&import_noun,
 	NULL,
 };
 

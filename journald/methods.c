@@ -23,6 +23,10 @@
 #include "journald/grants.h"
 #include "journald/history.h"
 #include "journald/hosts.h"
+#include "journald/import/agents.h"
+#include "journald/import/drafts.h"
+#include "journald/import/marks.h"
+#include "journald/import/rows.h"
 #include "journald/leases.h"
 #include "journald/mcp.h"
 #include "journald/methods.h"
@@ -134,6 +138,13 @@ static const struct method methods[] = {
 	{ "conversation.list", FROM_FRONT, EFFECT_READ, conversation_list },
 	{ "conversation.patch", FROM_FRONT, EFFECT_SYNC, conversation_patch },
 	{ "conversation.delete", FROM_FRONT, EFFECT_SYNC, conversation_delete },
+
+	{ "import.mark", FROM_MGMTD, EFFECT_SYNC, import_mark },
+	{ "import.check_agent", FROM_MGMTD, EFFECT_READ, import_check_agent },
+	{ "import.agent", FROM_MGMTD, EFFECT_SYNC, import_agent },
+	{ "import.begin", FROM_MGMTD, EFFECT_WRITE, import_begin },
+	{ "import.rows", FROM_MGMTD, EFFECT_WRITE, import_rows },
+	{ "import.finish", FROM_MGMTD, EFFECT_SYNC, import_finish },
 
 	{ "note.list", FROM_MGMTD, EFFECT_READ, note_list },
 	{ "note.get", FROM_MGMTD, EFFECT_READ, note_get },

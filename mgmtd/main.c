@@ -9,6 +9,7 @@
 #include "mgmtd/checks.h"
 #include "mgmtd/credentials.h"
 #include "mgmtd/devices.h"
+#include "mgmtd/import.h"
 #include "mgmtd/mcp.h"
 #include "mgmtd/memory.h"
 #include "mgmtd/metrics.h"
@@ -94,6 +95,18 @@ static const struct route admin_routes[] = {
 	    0 },
 	{ EVHTTP_REQ_PUT, "/api/v1/channels/*/chats/*", channels_bind,
 	    ROUTE_BODY },
+	{ EVHTTP_REQ_POST, "/api/v1/import/marks", imports_mark,
+	    ROUTE_BODY | TALK },
+	{ EVHTTP_REQ_POST, "/api/v1/import/agents", imports_add_agent,
+	    ROUTE_BODY },
+	{ EVHTTP_REQ_POST, "/api/v1/import/agents/check", imports_check_agent,
+	    ROUTE_BODY | TALK },
+	{ EVHTTP_REQ_POST, "/api/v1/import/drafts", imports_begin,
+	    ROUTE_BODY | TALK },
+	{ EVHTTP_REQ_POST, "/api/v1/import/drafts/*/rows", imports_add_rows,
+	    ROUTE_BODY | ROUTE_LARGE | TALK },
+	{ EVHTTP_REQ_POST, "/api/v1/import/drafts/*/finish", imports_finish,
+	    ROUTE_BODY | TALK },
 	{ EVHTTP_REQ_GET, "/api/v1/mcp-servers", mcp_list, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/mcp-servers", mcp_put, ROUTE_BODY },
 	{ EVHTTP_REQ_DELETE, "/api/v1/mcp-servers/*", mcp_remove, 0 },
