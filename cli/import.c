@@ -14,7 +14,6 @@
 #include "cli/output.h"
 #include "cli/siblings.h"
 #include "common/alloc.h"
-#include "common/id.h"
 #include "common/text.h"
 
 static int
@@ -93,9 +92,8 @@ read_token(const char *path, struct error *err)
 	    input_file(path, err);
 	char_auto *token = text != NULL ? text_trim(text) : NULL;
 
-	if (token != NULL && !secret_is_token(token)) {
-		fail(err, ERR_INVALID,
-		    "the chat token must be one word of ASCII characters");
+	if (token != NULL && *token == '\0') {
+		fail(err, ERR_INVALID, "the chat token is empty");
 		return NULL;
 	}
 	return char_steal(&token);

@@ -203,8 +203,7 @@ identity_install(int data_dir, struct error *err)
 	const json_t *content;
 	const char *name;
 
-	if (read_identity(files, shown, err) < 0 ||
-	    owner_become(data_dir, err) < 0)
+	if (read_identity(files, shown, err) < 0)
 		return -1;
 
 	fd_auto folder = openat(
@@ -212,6 +211,8 @@ identity_install(int data_dir, struct error *err)
 	if (folder < 0)
 		return fail(err, ERR_SYSTEM,
 		    "cannot open the data directory's folder " FOLDER ": %m");
+	if (owner_become(folder, err) < 0)
+		return -1;
 	json_object_foreach (files, name, content)
 		if (put(folder, name, json_string_value(content), err) < 0)
 			return -1;

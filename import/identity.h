@@ -8,8 +8,8 @@
 void identity_emit(void);
 
 /*
- * Puts them in channeld's folder of this data directory, as its owner. A file
- * that is replaced stays, under a name that ends in the time.
+ * Puts them in channeld's folder of this data directory, as that folder's
+ * owner. A file that is replaced stays, under a name that ends in the time.
  */
 int identity_install(int data_dir, struct error *);
 

@@ -31,7 +31,21 @@ has_all_of(json_t *present, const json_t *wanted)
 	return json_equal(after, present);
 }
 
-/* The listener is open whenever a device is paired. */
+/* Any device, if name is NULL. */
+static bool
+is_paired(const char *name)
+{
+	error_auto ignored = { 0 };
+	json_auto_t *devices = client_get(&ignored, "/api/v1/devices");
+	const json_t *device;
+	size_t i;
+
+	json_array_foreach (json_object_get(devices, "items"), i, device)
+		if (name == NULL || json_get_equals(device, "name", name))
+			return true;
+	return false;
+}
+
 static int
 bring_identity(struct job *j, json_t *record, struct error *err)
 {
@@ -42,8 +56,8 @@ bring_identity(struct job *j, json_t *record, struct error *err)
 		return -1;
 	if (has_all_of(present, wanted))
 		return 0;
-	if (json_get_string(present, "certificateSha256") != NULL &&
-	    !j->replace_identity)
+	if (!j->replace_identity &&
+	    (json_get_string(present, "certificateSha256") || is_paired(NULL)))
 		return fail(err, ERR_GONE,
 		    "devices may rely on this server's own; pair Dash's phones "
 		    "anew, or give --replace-identity and pair those anew");
@@ -100,20 +114,6 @@ bring_device(struct job *j, json_t *record, struct error *err)
 	    job_sent_take(client_post(err, body, "/api/v1/devices"));
 }
 
-static bool
-is_paired(void)
-{
-	error_auto ignored = { 0 };
-	json_auto_t *devices = client_get(&ignored, "/api/v1/devices");
-	const json_t *device;
-	size_t i;
-
-	json_array_foreach (json_object_get(devices, "items"), i, device)
-		if (json_get_equals(device, "name", DEVICE))
-			return true;
-	return false;
-}
-
 int
 phones_admit(struct job *j, struct error *err)
 {
@@ -130,7 +130,7 @@ phones_admit(struct job *j, struct error *err)
 		    sodium_bin2hex(id, sizeof(id), hash, sizeof(hash)),
 		    bring_device, err);
 	}
-	if (job_has(j, "identity", "certificate") && !is_paired())
+	if (job_has(j, "identity", "certificate") && !is_paired(DEVICE))
 		report_leave_out(j->report, "device", DEVICE,
 		    "paired phones hold Dash's chat token, which is not in its "
 		    "home; import again with --chat-token-file, as "
