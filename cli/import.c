@@ -42,14 +42,13 @@ take_line(struct job *j, const char *line, struct error *err)
 		{ "omission", take_omission },
 		{ "credential", take_credential },
 		{ "agent", take_agent },
-		{ "keyring", take_own_keys },
+		{ "agent key", take_own_keys },
 		{ "workspace", take_workspace },
 		{ "definition", take_definition },
 		{ "conversation", take_conversation },
 		{ "rows", take_rows },
 		{ "finish", take_finish },
 		{ "channel", take_channel },
-		{ "chat", take_chat },
 		{ "identity", take_identity },
 	};
 	json_auto_t *record = json_loads(line, 0, NULL);

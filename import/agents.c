@@ -151,7 +151,7 @@ emit_agent(const json_t *entry, const char *id, json_t *config)
 	    json_get_string(entry, "status") ?: "registered", "registeredAt",
 	    time_of(entry, "registeredAt", now_ms()), "config", config));
 	if (json_object_size(keys) > 0)
-		emit_take(json_pack("{s:s,s:s,s:s,s:O}", "type", "keyring",
+		emit_take(json_pack("{s:s,s:s,s:s,s:O}", "type", "agent key",
 		    "name", name, "agentId", id, "keys", keys));
 	if (files != NULL)
 		emit_take(json_pack("{s:s,s:s,s:s,s:O}", "type", "workspace",

@@ -80,20 +80,14 @@ emit_channel(const char *name, json_t *channel)
 {
 	static const char *const members[] = { "name", "adapter", "routing",
 		"globalDenyList", "allowedUsers", "apiBaseUrl" };
-	json_t *body = json_pack("{s:b}", "public", is_open(channel)), *bound;
-	const char *chat;
+	json_t *body = json_pack("{s:b}", "public", is_open(channel));
 
 	for (size_t i = 0; i < nitems(members); i++)
 		if (!json_is_null(json_object_get(channel, members[i])))
 			json_object_set(body, members[i],
 			    json_object_get(channel, members[i]));
-	emit_take(json_pack(
-	    "{s:s,s:s,s:o}", "type", "channel", "name", name, "body", body));
-	json_object_foreach (json_object_get(channel, "chats"), chat, bound)
-		emit_take(json_pack("{s:s,s:s++,s:s,s:s,s:O}", "type", "chat",
-		    "name", name, ":", chat, "channel", name, "chatId", chat,
-		    "conversationId",
-		    json_object_get(bound, "conversationId")));
+	emit_take(json_pack("{s:s,s:s,s:o,s:O}", "type", "channel", "name",
+	    name, "body", body, "chats", json_object_get(channel, "chats")));
 }
 
 void

@@ -31,6 +31,13 @@ imports_add_agent(struct exchange *x)
 	    x, "import.agent", json_copy(x->body), exchange_reply_ok);
 }
 
+void
+imports_add_channel(struct exchange *x)
+{
+	exchange_ask_take(
+	    x, "import.channel", json_copy(x->body), exchange_reply_ok);
+}
+
 /* False if it has replied. */
 static bool
 names_conversation(struct exchange *x)

@@ -4,7 +4,7 @@
 
 #include "api/exchange.h"
 
-exchange_fn imports_mark, imports_check_agent, imports_add_agent, imports_begin,
-    imports_add_rows, imports_finish;
+exchange_fn imports_mark, imports_check_agent, imports_add_agent,
+    imports_add_channel, imports_begin, imports_add_rows, imports_finish;
 
 #endif
