@@ -14,6 +14,7 @@
 #include "cli/output.h"
 #include "cli/siblings.h"
 #include "common/alloc.h"
+#include "common/id.h"
 #include "common/text.h"
 
 static int
@@ -91,8 +92,9 @@ read_token(const char *path, struct error *err)
 	    input_file(path, err);
 	char_auto *token = text != NULL ? text_trim(text) : NULL;
 
-	if (token != NULL && *token == '\0') {
-		fail(err, ERR_INVALID, "the chat token is empty");
+	if (token != NULL && !secret_is_token(token)) {
+		fail(err, ERR_INVALID,
+		    "the chat token must be one word of ASCII characters");
 		return NULL;
 	}
 	return char_steal(&token);

@@ -1,16 +1,17 @@
 """muster import dash: Telegram chats and paired phones go on as they were."""
-import hashlib
-import http.client
 import json
-import ssl
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import ec
 
+from support.api import Api
 from support.channel import echo, rule
-from support.dash_home import DashHome, answered, import_home, left_out, said
+from support.dash_home import (
+    DashHome, answered, import_home, left_out, private_pem, said)
+from support.phone import Pin
 from support.server import unique
 from support.telegram import FakeTelegram
-from support.wait import PATIENCE, until
+from support.wait import until
 
 pytestmark = pytest.mark.shared
 
@@ -74,24 +75,66 @@ def test_a_channel_is_public_only_if_it_was_open_to_all(server, home):
             "channel tokenless"}
         for name, fields in lists.items():
             channel = server.admin.get(f"/channels/{name}").json
-            state = server.admin.get(f"/api/v1/channels/{name}").json
             server.admin.delete(f"/channels/{name}")
-            assert not (channel | state).get("public")
+            assert channel["public"] is False
             for key in "allowedUsers", "globalDenyList":
                 assert channel[key] == fields.get(key, [])
 
 
-def as_phone(port, pin, token):
-    """What /identity says to a phone that has pinned a certificate."""
-    context = ssl.create_default_context()
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    phone = http.client.HTTPSConnection(
-        "127.0.0.1", port, context=context, timeout=PATIENCE)
-    try:
-        phone.connect()
-        assert hashlib.sha256(phone.sock.getpeercert(True)).hexdigest() == pin
-        phone.request("GET", "/mobile/v1/identity",
-                      headers={"Authorization": f"Bearer {token}"})
-        return json.load(phone.getresponse())
-    finally:
-        phone.close()
+def phone(server, pin, token=TOKEN):
+    return Api(server.lan_port, token, "/mobile/v1", Pin(pin))
+
+
+@pytest.mark.own_server
+def test_paired_phones_keep_working(server, home, tmp_path):
+    identity, pin = home.identity(), home.certificate()
+    conversation = home.conversation(home.agent())
+    own = server.admin.get("/identity").json
+    (tmp_path / "token").write_text(f"\ufeff{TOKEN}\r\n")
+    with_token = "--chat-token-file", tmp_path / "token"
+    assert import_home(server, home, "--dry-run", *with_token)[
+        "imported"]["device"] == 1
+    assert server.admin.get("/identity").json == own
+
+    assert "--chat-token-file" in left_out(
+        import_home(server, home))["device dash"]
+    assert server.lan_port is None
+    report = import_home(server, home, *with_token)
+
+    assert report["imported"] == {"device": 1}
+    assert TOKEN not in json.dumps(report)
+    assert phone(server, pin).get("/identity").json == identity
+    phone(server, pin).get(f"/conversations/{conversation['id']}").expect(200)
+    [kept] = (server.data / "identity").glob("relay-gateway-id.*")
+    assert kept.read_text() == own["gatewayId"]
+
+    server.admin.delete("/api/v1/devices/dash").expect(200)
+    assert import_home(server, home, *with_token)["imported"] == {}
+    assert server.admin.get("/api/v1/devices").json["items"] == []
+
+
+@pytest.mark.own_server
+def test_an_identity_in_use_is_replaced_only_on_request(server, home):
+    identity, pin = home.identity(), home.certificate(in_two_files=True)
+    mine = server.pair()
+    own = mine.api.get("/identity").json
+    with_token = "--chat-token-file", "-"
+
+    reasons = left_out(import_home(server, home, *with_token, stdin=TOKEN))
+    assert "--replace-identity" in reasons["identity of the gateway"]
+    assert "device dash" in reasons
+    assert mine.api.get("/identity").json == own
+
+    import_home(server, home, "--replace-identity", *with_token, stdin=TOKEN)
+    assert phone(server, pin).get("/identity").json == identity
+
+
+@pytest.mark.parametrize("name", ["relay-gateway-key", "lan-tls-key.pem"])
+def test_nothing_is_taken_of_an_identity_with_a_wrong_key(server, home, name):
+    home.identity()
+    home.certificate(in_two_files=True)
+    home.write(name, private_pem(ec.generate_private_key(ec.SECP256R1())))
+    own = server.admin.get("/identity").json
+    assert "key" in left_out(import_home(server, home, status=1))[
+        "identity of the gateway"]
+    assert server.admin.get("/identity").json == own
