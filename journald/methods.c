@@ -24,6 +24,7 @@
 #include "journald/history.h"
 #include "journald/hosts.h"
 #include "journald/import/agents.h"
+#include "journald/import/channels.h"
 #include "journald/import/drafts.h"
 #include "journald/import/marks.h"
 #include "journald/import/rows.h"
@@ -142,6 +143,7 @@ static const struct method methods[] = {
 	{ "import.mark", FROM_MGMTD, EFFECT_SYNC, import_mark },
 	{ "import.check_agent", FROM_MGMTD, EFFECT_READ, import_check_agent },
 	{ "import.agent", FROM_MGMTD, EFFECT_SYNC, import_agent },
+	{ "import.channel", FROM_MGMTD, EFFECT_SYNC, import_channel },
 	{ "import.begin", FROM_MGMTD, EFFECT_WRITE, import_begin },
 	{ "import.rows", FROM_MGMTD, EFFECT_WRITE, import_rows },
 	{ "import.finish", FROM_MGMTD, EFFECT_SYNC, import_finish },

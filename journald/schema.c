@@ -268,10 +268,10 @@ static const char *const migrations[] = {
 	" seen_at INTEGER);"
 	/* The key of the device that got it; 0 for the chat token. */
 	"ALTER TABLE ticket ADD COLUMN device INTEGER NOT NULL DEFAULT 0;"
+
 	"CREATE TABLE import_mark ("
 	" name TEXT PRIMARY KEY, state TEXT NOT NULL) WITHOUT ROWID;"
-	/* The source's version of it, and the revision that it had here then.
-	 */
+	/* The source's version of it, and its revision here at that time. */
 	"CREATE TABLE import_conversation ("
 	" id TEXT PRIMARY KEY, conversation INTEGER NOT NULL,"
 	" version TEXT NOT NULL, revision INTEGER NOT NULL) WITHOUT ROWID;"

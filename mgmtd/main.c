@@ -101,6 +101,8 @@ static const struct route admin_routes[] = {
 	    ROUTE_BODY },
 	{ EVHTTP_REQ_POST, "/api/v1/import/agents/check", imports_check_agent,
 	    ROUTE_BODY | TALK },
+	{ EVHTTP_REQ_POST, "/api/v1/import/channels", imports_add_channel,
+	    ROUTE_BODY },
 	{ EVHTTP_REQ_POST, "/api/v1/import/drafts", imports_begin,
 	    ROUTE_BODY | TALK },
 	{ EVHTTP_REQ_POST, "/api/v1/import/drafts/*/rows", imports_add_rows,

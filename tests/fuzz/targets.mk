@@ -30,6 +30,7 @@ fuzz_provider = 10000 $(FUZZ_FORMATS)
 fuzz_proxy = 2000 egressd/keyless/head.c egressd/keyless/relay.c \
 	egressd/secret.c
 fuzz_redact = 3000 toolbox/redact.c egressd/secret.c
+fuzz_session = 10000 import/session.c import/values.c
 fuzz_settings = 3000 supervisor/config.c common/settings_file.c
 fuzz_sse = 10000
 fuzz_text = 10000 cli/display.c $(addprefix journald/,children/scan.c \
