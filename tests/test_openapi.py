@@ -11,6 +11,7 @@ from support.channel import joined
 from support.chat import new_id, outcome
 from support.script import ToolCall
 from support.server import ROOT
+from support.telegram import FakeTelegram
 from support.wait import until
 
 pytestmark = pytest.mark.shared
@@ -88,6 +89,29 @@ def use_channels(server, provider, conversation):
         server.admin.get(f"{PREFIX}/channels")
 
 
+def use_import(server, model):
+    def post(path, body):
+        return server.admin.post(f"{PREFIX}/import/{path}", body).json
+
+    agent = {"id": "0a0b0c0d", "status": "active", "registeredAt": 1,
+             "config": {"name": "moved", "model": model, "systemPrompt": ""}}
+    subject = {"id": new_id(), "agentId": agent["id"], "kind": "user",
+               "version": "1"}
+    post("marks", {"name": "a"})
+    post("agents/check", agent)
+    post("agents", agent)
+    draft = post("drafts", subject)["draft"]
+    post(f"drafts/{draft}/rows", {"rows": []})
+    post(f"drafts/{draft}/finish", subject | {
+        "agentName": "moved", "title": "t", "status": "idle", "revision": 1,
+        "createdAt": 1, "updatedAt": 1})
+    with FakeTelegram() as telegram:
+        post("channels", {"chats": {"1": subject["id"]}, "channel": {
+            "name": "moved", "adapter": "telegram", "routing": [],
+            "apiBaseUrl": telegram.url}})
+        server.admin.delete("/channels/moved")
+
+
 def test_every_described_operation_works(
         description, server, provider, model, conversation, chat):
     provider.reply(ToolCall("ask_user", {"question": "Well?"}))
@@ -120,6 +144,7 @@ def test_every_described_operation_works(
     server.admin.delete(f"{notes}/n")
     assert server.admin.get(f"{PREFIX}/search?query=hello").json["items"]
     use_channels(server, provider, conversation)
+    use_import(server, model)
     schedule = f"{PREFIX}/schedules/" + server.admin.post(
         f"{PREFIX}/schedules", {"agentId": conversation["agentId"],
                                 "prompt": "p", "every": "1d"}).json["id"]
