@@ -145,7 +145,8 @@ def test_agents_bring_their_keys_definitions_and_files(
     off = home.agent("moon/k2", "disabled", workspace=str(server.home))
     files = home.path / "workspaces" / agent["id"]
     (files / "notes").write_text("mine")
-    (files / "link").symlink_to("/etc/passwd")
+    (files / "link").symlink_to("elsewhere")
+    (files / "notes").chmod(0o4755)
     home.write(f"subagents/{agent['name']}/Other name.md", DEFINITION)
     home.write(f"subagents/{agent['name']}/bad.md", "no front matter")
     home.write("mcp/configs.json", [])
@@ -165,6 +166,7 @@ def test_agents_bring_their_keys_definitions_and_files(
     assert server.admin.get(f"/agents/{off['id']}").json["status"] == (
         "disabled")
     assert (server.workspace(agent) / "link").is_symlink()
+    assert (server.workspace(agent) / "notes").stat().st_mode == 0o100755
     assert server.admin.get(
         f"/agents/{agent['id']}/subagent-definitions/scout"
     ).json["raw"] == DEFINITION
@@ -464,6 +466,16 @@ def test_a_service_gets_its_files_from_root_and_the_rest_from_its_group():
         assert (server.workspace(agent) / "notes").read_text() == "mine"
     finally:
         server.close()
+
+
+def test_a_workspace_that_leads_to_the_servers_keys_is_not_copied(
+        server, home):
+    agent = home.agent()
+    (home.path / "workspaces" / agent["id"]).rmdir()
+    (home.path / "workspaces" / agent["id"]).symlink_to(server.home)
+    assert "private state" in left_out(import_home(server, home, status=1))[
+        f"workspace {agent['name']}"]
+    assert not server.workspace(agent).exists()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -48,18 +48,23 @@ find_by(const json_t *list, const char *key, const char *value)
 }
 
 /* Dash let an agent work anywhere, even above the server's own state. */
+static int
+check_workspace(const char *path, struct error *err)
+{
+	char_auto *data_dir = realpath(server_directory(), NULL);
+	char_auto *allowed = workspace_check(
+	    path, data_dir ?: server_directory(), err);
+
+	return allowed != NULL ? 0 : -1;
+}
+
 static void
 drop_refused_workspace(struct job *j, json_t *config)
 {
 	const char *given = json_get_string(config, "workspace");
-	char_auto *data_dir = realpath(server_directory(), NULL);
 	error_auto err = { 0 };
 
-	if (given == NULL || data_dir == NULL)
-		return;
-
-	char_auto *allowed = workspace_check(given, data_dir, &err);
-	if (allowed != NULL)
+	if (given == NULL || check_workspace(given, &err) == 0)
 		return;
 	report_leave_out(j->report, "workspace",
 	    json_get_string(config, "name"), err.msg, false);
@@ -168,7 +173,8 @@ bring_workspace(struct job *j, json_t *record, struct error *err)
 	const char *agent = json_get_string(record, "agentId");
 	const char *folder = json_get_string(record, "folder");
 
-	if (require_agent(j, agent, err) < 0)
+	if (require_agent(j, agent, err) < 0 ||
+	    check_workspace(folder, err) < 0)
 		return -1;
 	if (job_install(j, "workspace", folder, agent, err) == 0)
 		return 0;
