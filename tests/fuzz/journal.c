@@ -182,6 +182,17 @@ resolve(json_t *request)
 static json_t *
 params_for(const char *method, json_t *body)
 {
+	if (strncmp(method, "import.", strlen("import.")) == 0) {
+		json_object_set_new(body, "draft",
+		    json_integer(sql_number(
+			"SELECT key FROM conversation WHERE kind = 'draft'"
+			" AND deleted_at IS NULL",
+			"")));
+		if (strcmp(method, "import.rows") != 0 &&
+		    strcmp(method, "import.finish") != 0)
+			json_object_del(body, "draft");
+		return json_incref(body);
+	}
 	if (strcmp(method, "agent.create") == 0 ||
 	    strcmp(method, "agent.update") == 0)
 		return json_pack("{s:b,s:s,s:O}", "admin", true, "id",
