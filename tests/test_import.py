@@ -280,11 +280,11 @@ def test_a_june_home_brings_its_legacy_journals(
     agent, old = home.agent(model), home.agent()
     del old["id"]
     home.write("agents.json", [agent, old | {"registeredAt": 1750000000000}])
-    legacy = {"id": "phone-1", "agentId": agent["id"]}
+    legacy = {"id": new_id(), "agentId": agent["id"]}
     for _ in range(2):
         home.journal(legacy, "same id", {"type": "event", "event": {
             "type": "text_delta", "text": "Hi"}}, {"type": "done"})
-    home.session(agent, "phone-1", said("user", "Earlier"), answered("Hi"))
+    home.session(agent, legacy["id"], said("user", "Earlier"), answered("Hi"))
 
     assert import_home(server, home)["imported"]["agent"] == 2
     assert import_home(server, home)["unchanged"]["agent"] == 2
