@@ -23,8 +23,8 @@ require_areas = $(if $(filter-out $(1),$(T)), \
 	$(error no area $(filter-out $(1),$(T)); T is one of: $(1)))
 
 # The schema area runs these again, with all that they hear held to the schema.
-WIRE_AREAS = agents attachments bad_input chat conversations events legacy \
-	listeners models subagent_limits subagent_recovery subagent_types \
+WIRE_AREAS = agents attachments bad_input chat conversations events import \
+	legacy listeners models subagent_limits subagent_recovery subagent_types \
 	subagents turns
 DASH_SCHEMA = ../shared/spec/dash-v1.schema.json
 
