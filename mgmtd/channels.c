@@ -38,13 +38,6 @@ reply_created(struct exchange *x, const struct record *reply)
 	exchange_reply_take(x, 201, json_pack("{s:b}", "ok", true));
 }
 
-static void
-create(struct exchange *x)
-{
-	exchange_ask_take(x, "channel.create",
-	    json_pack("{s:O}", "body", x->body), reply_created);
-}
-
 /* While a channel is being made, the state is its checked configuration. */
 static const struct platform *
 platform_of(const struct exchange *x)
@@ -60,7 +53,8 @@ probed(struct exchange *x, const struct record *reply)
 	error_auto err = { 0 };
 
 	if (status == 200) {
-		create(x);
+		exchange_ask_take(x, "channel.create",
+		    json_pack("{s:O}", "body", x->body), reply_created);
 		return;
 	}
 	if (status == 0)
@@ -96,10 +90,6 @@ probe(struct exchange *x, const struct record *reply)
 			continue;
 		fail(&err, ERR_INVALID, "store the credential %s first", key);
 		exchange_fail(x, 0, &err);
-		return;
-	}
-	if (json_is_false(json_object_get(x->body, "verify"))) {
-		create(x);
 		return;
 	}
 	x->problem = start_problem;
