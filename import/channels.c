@@ -8,10 +8,16 @@
 json_t *
 channels_read(void)
 {
-	json_auto_t *entries = home_json_or_report("channels.json", JSON_ARRAY);
+	error_auto err = { 0 };
+	json_auto_t *entries = home_json("channels.json", JSON_ARRAY, &err);
+
+	if (entries == NULL && err.code != ERR_NOT_FOUND) {
+		emit_failure("file", "channels.json", &err);
+		return NULL;
+	}
+
 	json_t *channels = json_object(), *entry;
 	size_t i;
-
 	json_array_foreach (entries, i, entry) {
 		const char *name = json_get_string(entry, "name");
 		char_auto *place = xasprintf("%zu of channels.json", i + 1);

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Dash's records, by name. */
+/* Dash's records, by name. NULL if the file is damaged. */
 json_t *channels_read(void);
 
 /* The one whose chat has this conversation id in Dash, or NULL. Borrowed. */

@@ -86,6 +86,18 @@ reply_in_journal(const struct conversation *c, const char *turn)
 	    "type", "text", "text", json_object_get(row, "text"));
 }
 
+static json_t *
+words_of_user(const json_t *row)
+{
+	json_t *entry = object_in(row, "content");
+	json_t *images = json_object_get(entry, "images");
+
+	for (size_t i = 0; i < json_array_size(images); i++)
+		json_array_set_new(images, i,
+		    image_of(json_array_get(images, i), "mediaType"));
+	return entry;
+}
+
 static void
 add_messages(struct conversation *c)
 {
@@ -96,7 +108,7 @@ add_messages(struct conversation *c)
 
 	while (query_next(q, &row)) {
 		json_auto_t *entry = json_get_equals(row, "role", "user") ?
-		    object_in(row, "content") :
+		    words_of_user(row) :
 		    reply_in_journal(c, json_get_string(row, "turn_id") ?: "");
 
 		if (json_get_equals(entry, "type", "user") ||

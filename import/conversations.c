@@ -239,8 +239,57 @@ emit_sessions(struct search *s, const char *agent, bool only_chats)
 			continue;
 		if (channel != NULL)
 			emit_chat(s, channel, agent, id);
-		else if (!only_chats)
+		/* Without channels.json, neither can one with a colon. */
+		else if (!only_chats &&
+		    (s->channels != NULL || strchr(id, ':') == NULL))
 			emit_legacy(s, agent, id, false);
+	}
+}
+
+/* A name with a slash makes folders within folders. */
+static bool
+is_agents_folder(const struct search *s, const char *folder)
+{
+	const json_t *config;
+	const char *id;
+
+	json_object_foreach (s->agents, id, config) {
+		const char *name = json_get_string(config, "name");
+		char_auto *first = xstrndup(name, strcspn(name, "/"));
+
+		if (strcmp(first, folder) == 0)
+			return true;
+	}
+	return false;
+}
+
+static void
+omit_sessions(const struct search *s, const char *agent_name)
+{
+	char_auto *folder = xasprintf("sessions/%s", agent_name);
+	json_auto_t *ids = home_list(folder);
+
+	for (size_t i = 0; i < json_array_size(ids); i++) {
+		const char *id = json_string_value(json_array_get(ids, i));
+		char_auto *path = xasprintf("%s/%s", folder, id);
+
+		if (json_object_get(s->seen, id) == NULL)
+			emit_omission(
+			    "folder", path, "its agent is not in agents.json");
+	}
+}
+
+/* Dash keeps the sessions of an agent that was deleted. */
+static void
+omit_ownerless(const struct search *s)
+{
+	json_auto_t *names = home_list("sessions");
+
+	for (size_t i = 0; i < json_array_size(names); i++) {
+		const char *name = json_string_value(json_array_get(names, i));
+
+		if (!is_agents_folder(s, name))
+			omit_sessions(s, name);
 	}
 }
 
@@ -302,4 +351,6 @@ conversations_emit(json_t *agents, json_t *channels)
 	database_close();
 	json_object_foreach (agents, agent, config)
 		emit_sessions(&s, agent, damaged);
+	if (!damaged)
+		omit_ownerless(&s);
 }

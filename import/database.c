@@ -78,6 +78,13 @@ open_copy(int folder, const char *folder_path, struct error *err)
 		database_close();
 		return -1;
 	}
+	/* Until its first checkpoint, even the tables are in the log. */
+	if (sqlite3_table_column_metadata(db, NULL, "agent_stream_events", NULL,
+		NULL, NULL, NULL, NULL, NULL) != SQLITE_OK) {
+		database_close();
+		return fail(err, ERR_INVALID,
+		    "it has no journal; if this is a copy, take " LOG " too");
+	}
 	return 0;
 }
 

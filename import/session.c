@@ -1,10 +1,8 @@
-#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/alloc.h"
 #include "common/buffer.h"
-#include "common/id.h"
 #include "common/text.h"
 #include "import/session.h"
 #include "import/values.h"
@@ -31,14 +29,6 @@ line_named(const struct tree *t, const json_t *object, const char *key)
 	    t->by_id, json_get_string(object, key) ?: "");
 
 	return index != NULL ? json_integer_value(index) : NO_LINE;
-}
-
-static json_t *
-parse(const char *text, size_t size)
-{
-	error_auto err = { 0 };
-
-	return json_parse(text, size, &err);
 }
 
 /* One whose parent was lost, or that has no such member, follows the last. */
@@ -69,7 +59,7 @@ grow(struct tree *t, const char *text)
 
 	while (*(text += strspn(text, " \t\r\n")) != '\0') {
 		size_t size = strcspn(text, "\n");
-		json_auto_t *value = parse(text, size);
+		json_auto_t *value = value_parse(text, size);
 
 		if (!json_is_object(value))
 			damaged++;
@@ -78,20 +68,6 @@ grow(struct tree *t, const char *text)
 		text += size;
 	}
 	return damaged;
-}
-
-/* A provider would refuse every later turn for one that is not base64. */
-static json_t *
-image_of(const json_t *block)
-{
-	const char *data = json_get_string(block, "data") ?: "";
-	size_t size = 0;
-	char_auto *bytes = base64_decode(
-	    data, sodium_base64_VARIANT_ORIGINAL, &size);
-
-	return json_pack("{s:s,s:s}", "mediaType",
-	    json_get_string(block, "mimeType") ?: "", "data",
-	    bytes != NULL ? data : "");
 }
 
 /* Adds content, a string or blocks, as text under key and as "images". */
@@ -106,7 +82,8 @@ with_content(json_t *entry, const char *key, const json_t *content)
 	buffer_add_string(text, json_string_value(content) ?: "");
 	json_array_foreach (content, i, block)
 		if (json_get_equals(block, "type", "image"))
-			json_array_append_new(images, image_of(block));
+			json_array_append_new(
+			    images, image_of(block, "mimeType"));
 		else if (json_get_string(block, "text") != NULL) {
 			if (evbuffer_get_length(text) > 0)
 				buffer_add_string(text, "\n");
@@ -229,7 +206,7 @@ session_read(const char *text, entry_fn *take, void *arg)
 		path[length++] = i;
 	while (length > 0) {
 		struct line *line = &t.lines[path[--length]];
-		json_auto_t *value = parse(line->text, line->size);
+		json_auto_t *value = value_parse(line->text, line->size);
 		json_auto_t *entry = entry_of(&t, value, s.entries);
 
 		line->before = (ssize_t)s.entries;

@@ -1,6 +1,7 @@
 """muster import dash: agents, credentials and conversations."""
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -342,6 +343,29 @@ def test_a_repeat_brings_what_is_new_and_undoes_nothing(
     assert provider.requests[-1].text("system").startswith("Mine")
 
 
+def test_an_older_copy_takes_nothing_back(server, home, tmp_path):
+    agent = home.agent()
+    conversation = home.conversation(agent)
+    legacy = {"id": new_id(), "agentId": agent["id"]}
+
+    def go_on():
+        home.turn(conversation, "More")
+        home.journal(legacy, new_id(), {"type": "done"})
+
+    go_on()
+    backup = shutil.copytree(home.path, tmp_path / "backup")
+    go_on()
+    import_home(server, home)
+    home.path = backup
+
+    foretold = left_out(import_home(server, home, "--dry-run"))
+    reasons = left_out(import_home(server, home))
+    assert reasons == foretold
+    for kept in conversation, legacy:
+        assert "later" in reasons[f"conversation {kept['id']}"]
+        assert len(server.replay(kept)) == len(home.entries(kept))
+
+
 def test_a_dry_run_says_what_the_import_does_and_changes_nothing(server, home):
     taken = home.agent(name=server.create_agent("demo/script")["name"])
     agent = home.agent()
@@ -521,10 +545,57 @@ def test_damage_in_a_conversation_costs_only_those_parts(
         "first", "third", "next"]
 
 
+def test_a_number_past_64_bits_is_no_damage(
+        server, provider, model, home, chat):
+    agent = home.agent(model)
+    conversation = home.conversation(agent)
+    numbers = {"n": [10 ** 20, -10 ** 19, 7, 0.5], "s": f'"{10 ** 20}\\'}
+    home.turn(conversation, "Count", {
+        "type": "tool_use_start", "id": "a", "name": "read", "input": numbers})
+    home.session(agent, conversation["id"], said("user", "Count"),
+                 answered("Counting", call("a") | {"arguments": numbers}))
+
+    assert import_home(server, home)["leftOut"] == []
+    assert server.replay(conversation) == home.entries(conversation)
+    chat.turn(conversation)
+    assert "Counting" in provider.requests[0].text("assistant")
+
+
+def test_a_damaged_image_in_a_message_stops_no_turn(server, model, home, chat):
+    conversation = home.conversation(home.agent(model))
+    home.turn(conversation, "A photo", "Nice",
+              images=[{"mediaType": "image/png", "data": "!!"}])
+    import_home(server, home)
+
+    assert outcome(chat.turn(conversation)) == "completed"
+
+
+def test_the_sessions_of_a_deleted_agent_are_listed(server, home):
+    gone = home.agent()
+    archived = home.conversation(gone, status="archived")
+    home.session(gone, archived["id"], said("user", "Hello"))
+    home.session(gone, "bot:9", said("user", "Hello"))
+    kept = home.agent(name=unique("CI/CD "))
+    home.session(kept, new_id(), said("user", "Hello"))
+    home.write("agents.json", [kept])
+
+    assert left_out(import_home(server, home)).keys() == {
+        f"folder sessions/{gone['name']}/bot:9"}
+
+
+def test_a_chat_waits_for_a_damaged_list_of_channels(server, home):
+    home.session(home.agent(), "bot:9", said("user", "Hello"))
+    home.write("channels.json", "[{")
+
+    assert "conversation" not in import_home(
+        server, home, status=1)["imported"]
+
+
 @pytest.mark.parametrize("name, damage, complaint", [
     ("agents.json", '[{"providerApiKeys": sk-secret', "invalid JSON"),
     ("secret.key", json.dumps({"key": b64(bytes(32))}), "not its key"),
     (DATABASE, "not a database " * 100, "not a database"),
+    (DATABASE, "", "-wal"),
 ])
 def test_a_damaged_file_is_named_and_comes_once_it_is_mended(
         server, home, name, damage, complaint):

@@ -21,6 +21,9 @@ require_wanted(const json_t *reply, struct error *err)
 		return fail(err, ERR_CONFLICT,
 		    "it has changed in both Dash and Muster since it was "
 		    "imported, and Muster's is kept");
+	if (json_get_equals(reply, "state", "older"))
+		return fail(err, ERR_CONFLICT,
+		    "a later state of it was imported, and is kept");
 	if (json_get_equals(reply, "state", "taken"))
 		return fail(err, ERR_CONFLICT,
 		    "Muster has another conversation of that id");
@@ -94,6 +97,24 @@ require_parent(const struct job *j, const json_t *body, struct error *err)
 	return fail(err, ERR_GONE, "its parent was left out");
 }
 
+/* Its time is known only once all of it has been read. */
+static int
+require_later(const struct job *j, json_t *body, struct error *err)
+{
+	if (!json_get_equals(j->conversation, "state", "newer"))
+		return 0;
+
+	json_auto_t *question = json_copy(
+	    json_object_get(j->conversation, "body"));
+	json_object_set(
+	    question, "updatedAt", json_object_get(body, "updatedAt"));
+	json_object_set_new(question, "dryRun", json_true());
+
+	json_auto_t *reply = client_post(
+	    err, question, "/api/v1/import/drafts");
+	return reply != NULL ? require_wanted(reply, err) : -1;
+}
+
 int
 take_finish(struct job *j, json_t *record, struct error *err)
 {
@@ -104,6 +125,7 @@ take_finish(struct job *j, json_t *record, struct error *err)
 		return 0;
 	json_object_update(body, json_object_get(j->conversation, "body"));
 	if (require_parent(j, body, err) < 0 ||
+	    require_later(j, body, err) < 0 ||
 	    send_to_draft(j, "finish", body, err) < 0)
 		return give_up(j, err);
 	job_add_present(j, "conversation", json_get_string(body, "id"));

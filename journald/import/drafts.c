@@ -17,7 +17,8 @@
 
 struct subject {
 	const char *given_id, *agent, *kind, *version;
-	char *id; /* as it is stored */
+	char *id;	       /* as it is stored */
+	json_int_t updated_at; /* at its source, or -1 if not known yet */
 	const char *state;
 	int64_t earlier; /* the conversation that an earlier import made */
 };
@@ -41,7 +42,7 @@ judge(struct subject *s)
 	stmt_auto *q = sql_bind(
 	    "SELECT key, version = ?, c.revision = i.revision AND agent = ?"
 	    " AND NOT EXISTS (SELECT 1 FROM lease WHERE conversation = key)"
-	    " AND deleted_at IS NULL FROM import_conversation i"
+	    " AND deleted_at IS NULL, updated_at FROM import_conversation i"
 	    " JOIN conversation c ON key = conversation WHERE i.id = ?",
 	    "sss", s->version, s->agent, s->id);
 
@@ -55,16 +56,22 @@ judge(struct subject *s)
 	s->earlier = sqlite3_column_int64(q, 0);
 	if (sqlite3_column_int(q, 1))
 		s->state = "same";
+	else if (!sqlite3_column_int(q, 2))
+		s->state = "diverged";
+	else if (s->updated_at >= 0 &&
+	    s->updated_at < sqlite3_column_int64(q, 3))
+		s->state = "older";
 	else
-		s->state = sqlite3_column_int(q, 2) ? "newer" : "diverged";
+		s->state = "newer";
 }
 
 static int
 read_subject(json_t *from, struct subject *s, struct error *err)
 {
-	if (json_read(from, err, "{s:s,s:s,s:s,s:s}", "id", &s->given_id,
-		"agentId", &s->agent, "kind", &s->kind, "version",
-		&s->version) < 0 ||
+	s->updated_at = -1;
+	if (json_read(from, err, "{s:s,s:s,s:s,s:s,s?I}", "id", &s->given_id,
+		"agentId", &s->agent, "kind", &s->kind, "version", &s->version,
+		"updatedAt", &s->updated_at) < 0 ||
 	    field_agent_id(s->agent, err) < 0 ||
 	    field_choice("kind", s->kind, "user subagent legacy", err) < 0)
 		return -1;

@@ -9,11 +9,12 @@
 #include "journald/request.h"
 
 /*
- * {id, agentId, kind, version, dryRun?}. The reply's "state" is one of these,
- * and for the first two it has a "draft", unless this is a dry run.
+ * {id, agentId, kind, version, updatedAt?, dryRun?}. The reply's "state" is one
+ * of these, and for the first two it has a "draft", unless this is a dry run.
  *
  *   new       it was never imported
  *   newer     it was, in another version, and has not changed here
+ *   older     as newer, but updatedAt is before that of the version here
  *   same      it was, in this version
  *   diverged  it was, in another version, and has changed here
  *   taken     a conversation that was not imported has its id
