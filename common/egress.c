@@ -49,13 +49,13 @@ finish(struct line *l, struct egress_call *c)
 }
 
 static void
-cancel(struct egress_call *c)
+cancel(struct line *l, struct egress_call *c)
 {
-	if (c->line->link != NULL)
-		link_send_take(c->line->link,
+	if (l->link != NULL)
+		link_send_take(l->link,
 		    json_pack("{s:s,s:I}", "method", "cancel", "id", c->id),
 		    NULL);
-	finish(c->line, c);
+	finish(l, c);
 }
 
 /* A callback may free other calls, so each search starts afresh. */
@@ -74,7 +74,7 @@ fail_calls(struct line *l, bool only_idle)
 			i++;
 			continue;
 		}
-		cancel(c);
+		cancel(l, c);
 		c->received(NULL, &err, c->arg);
 	}
 }
@@ -179,7 +179,7 @@ egress_call_free(struct egress_call **cp)
 		return;
 	*cp = NULL;
 	if (c->line != NULL)
-		cancel(c);
+		cancel(c->line, c);
 	free(c);
 }
 
