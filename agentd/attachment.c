@@ -22,6 +22,7 @@
 
 /* Well within what a toolbox takes in a frame. */
 #define INPUT_MAX ((size_t)15 * 1024 * 1024)
+#define MESSAGE_MAX ((size_t)23 * 1024 * 1024)
 
 /* The request is a hint, and a dying toolbox can still be offered once. */
 #define ANSWER_MS 1000
@@ -42,6 +43,7 @@ struct attachment {
 	int tries;
 	json_int_t number, output; /* of the call in hand */
 	bool running;
+	bool follows;	 /* what runs is a stream */
 	bool kept;	 /* its whole output has gone to the journal */
 	json_t *sending; /* the input of a send_file, else NULL */
 	struct call *storing;
@@ -235,6 +237,11 @@ on_record(const struct record *r, void *arg)
 			a->handlers->attached(a->arg);
 		return;
 	}
+	if (a->running && a->follows && r->nparts == 1) {
+		a->tries = 0;
+		a->handlers->streamed(r, a->arg);
+		return;
+	}
 	if (!a->running || r->nparts != 1 ||
 	    json_get_integer(r->head, "id") != a->number)
 		return;
@@ -384,7 +391,7 @@ attachment_run(struct attachment *a, json_int_t number, const json_t *call,
 		a->output = output;
 	a->number = number;
 	a->running = true;
-	a->kept = false;
+	a->kept = a->follows = false;
 	call_free(&a->storing);
 	json_decref(a->sending);
 	a->sending = json_get_equals(call, "name", "send_file") ?
@@ -394,6 +401,28 @@ attachment_run(struct attachment *a, json_int_t number, const json_t *call,
 	    json_pack("{s:s,s:I,s:O,s:I}", "method", "run", "id", number,
 		"name", json_object_get(call, "name"), "from", a->output),
 	    &input);
+}
+
+void
+attachment_follow_take(
+    struct attachment *a, json_t *head, const struct part *input)
+{
+	if (input->size > MESSAGE_MAX) {
+		json_decref(head);
+		give_up(a, "the message, with its images, is over 23 MiB");
+		return;
+	}
+	a->running = a->follows = true;
+	link_send_take(a->link, head, input);
+}
+
+void
+attachment_tell_take(struct attachment *a, json_t *head)
+{
+	if (a->attached && a->running && a->follows)
+		link_send_take(a->link, head, NULL);
+	else
+		json_decref(head);
 }
 
 void

@@ -17,6 +17,9 @@ struct attachment_handlers {
 	/* {content, isError, details?}, borrowed. An MCP server's may add
 	 * images, digest and, to call 0, tools. */
 	void (*result)(json_t *, void *arg);
+
+	/* A record with one part, of what attachment_follow_take asked for. */
+	void (*streamed)(const struct record *, void *arg);
 };
 
 struct attachment *attachment_new(json_int_t turn, json_int_t epoch,
@@ -42,6 +45,13 @@ void attachment_offered_named(struct control_message *);
  */
 void attachment_run(struct attachment *, json_int_t number, const json_t *call,
     json_int_t output);
+
+/* Asks for a stream, which a new attachment must ask for again. */
+void attachment_follow_take(
+    struct attachment *, json_t *head, const struct part *input);
+
+/* It is dropped unless a stream is being followed. */
+void attachment_tell_take(struct attachment *, json_t *head);
 
 /* No handler will run until the toolbox is needed again. */
 void attachment_cancel(struct attachment *);

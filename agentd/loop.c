@@ -190,9 +190,21 @@ needs_setup(const struct progress *p, size_t reply)
 	return setup == NULL || (reply == NONE && !json_equal(setup, p->setup));
 }
 
+static struct action
+deliver(const struct progress *p, size_t file)
+{
+	return (struct action){ ACTION_DELIVER, progress_entry(p, file),
+		.number = (json_int_t)(p->base + file) + 1 };
+}
+
 struct action
 loop_next(const struct progress *p)
 {
+	if (p->driven)
+		return delivery_next(p) != NONE ?
+		    deliver(p, delivery_next(p)) :
+		    (struct action){ .kind = ACTION_DRIVE };
+
 	size_t reply = progress_find(p, p->start, "assistant");
 	struct action a = converse(p, reply);
 	bool calls_model = a.kind == ACTION_CALL_MODEL;
@@ -202,8 +214,7 @@ loop_next(const struct progress *p)
 
 	size_t file = calls_model ? delivery_next(p) : NONE;
 	if (file != NONE)
-		return (struct action){ ACTION_DELIVER, progress_entry(p, file),
-			.number = (json_int_t)(p->base + file) + 1 };
+		return deliver(p, file);
 	a.compaction = compaction_plan(p, calls_model);
 	if (a.compaction.cause != COMPACTION_NONE)
 		a.kind = ACTION_COMPACT;

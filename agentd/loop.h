@@ -11,6 +11,7 @@ enum action_kind {
 	ACTION_GATHER, /* the setup */
 	ACTION_SET_UP,
 	ACTION_DELIVER, /* an attached file */
+	ACTION_DRIVE,	/* an outside engine, through the rest of the turn */
 	ACTION_CALL_MODEL,
 	ACTION_COMPACT,
 	ACTION_START_TOOL,

@@ -128,9 +128,13 @@ claim_work(void)
 static void
 connected(void)
 {
+	struct lease *l;
+
 	child_ready();
 	reread = true;
 	claim_work();
+	LIST_FOREACH (l, &leases, entry)
+		turn_fetch_orders(l->turn);
 }
 
 static void
@@ -142,6 +146,8 @@ pushed(const struct record *r)
 		claim_work();
 	else if (json_get_equals(r->head, "push", "ended") && l != NULL)
 		drop(l);
+	else if (json_get_equals(r->head, "push", "orders") && l != NULL)
+		turn_fetch_orders(l->turn);
 }
 
 static void

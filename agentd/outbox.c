@@ -21,11 +21,13 @@ struct outbox {
 	TAILQ_ENTRY(outbox) entry; /* in due, while is_due */
 	bool is_due;
 	json_int_t turn, epoch, output;
+	json_int_t fed, appending; /* how far the feed has come, and gone */
 	json_t *events;
 	const char *text_type; /* of the last event, which can still grow */
 	struct evbuffer *text;
 	struct call *append;
 	void (*refused)(const struct error *, void *);
+	void (*stored)(json_int_t, void *);
 	void *arg;
 };
 
@@ -54,7 +56,8 @@ update_due(struct outbox *o)
 
 struct outbox *
 outbox_new(json_int_t turn, json_int_t epoch,
-    void (*refused)(const struct error *, void *), void *arg)
+    void (*refused)(const struct error *, void *),
+    void (*stored)(json_int_t, void *), void *arg)
 {
 	struct outbox *o = xmalloc(sizeof(*o));
 
@@ -63,6 +66,7 @@ outbox_new(json_int_t turn, json_int_t epoch,
 		.events = json_array(),
 		.text = evbuffer_new(),
 		.refused = refused,
+		.stored = stored,
 		.arg = arg };
 	return o;
 }
@@ -137,6 +141,12 @@ outbox_add_output(
 	o->output = end;
 }
 
+void
+outbox_reach(struct outbox *o, json_int_t fed)
+{
+	o->fed = fed;
+}
+
 struct call *
 outbox_call_take(struct outbox *o, const char *method, json_t *params,
     const json_t *entry, call_fn *done, void *arg)
@@ -148,6 +158,8 @@ outbox_call_take(struct outbox *o, const char *method, json_t *params,
 	}
 	if (o->output > 0)
 		json_object_set_new(params, "output", json_integer(o->output));
+	if (o->fed > 0)
+		json_object_set_new(params, "fed", json_integer(o->fed));
 	json_object_set_new(params, "turn", json_integer(o->turn));
 	json_object_set_new(params, "epoch", json_integer(o->epoch));
 
@@ -176,16 +188,23 @@ appended(const struct record *reply, const struct error *err, void *arg)
 	update_due(o);
 	if (err != NULL)
 		o->refused(err, o->arg);
+	else if (o->appending > 0)
+		o->stored(o->appending, o->arg);
+}
+
+void
+outbox_append_take(struct outbox *o, const char *method, json_t *params)
+{
+	call_free(&o->append);
+	o->appending = o->fed;
+	o->append = outbox_call_take(o, method, params, NULL, appended, o);
 }
 
 void
 outbox_flush(struct outbox *o)
 {
-	if (is_empty(o))
-		return;
-	call_free(&o->append);
-	o->append = outbox_call_take(
-	    o, "step.append", json_object(), NULL, appended, o);
+	if (!is_empty(o))
+		outbox_append_take(o, "step.append", json_object());
 }
 
 void

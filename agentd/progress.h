@@ -15,6 +15,7 @@ struct progress {
 	const json_t *config;
 	json_t *setup; /* the "setup" entry that is called for; NULL until
 			  gathered */
+	bool driven;   /* an outside engine runs the turn */
 	long max_rounds;
 	json_int_t window; /* the model's, in tokens; 0 if it is unknown */
 };

@@ -3,6 +3,7 @@
 
 #include "agentd/turn.h"
 #include "agentd/turn/calls.h"
+#include "agentd/turn/engine.h"
 #include "agentd/turn/replies.h"
 #include "agentd/turn/steps.h"
 #include "agentd/workspace.h"
@@ -98,6 +99,7 @@ turn_advance(struct turn *t)
 		[ACTION_GATHER] = gather,
 		[ACTION_SET_UP] = set_up,
 		[ACTION_DELIVER] = turn_deliver,
+		[ACTION_DRIVE] = turn_drive,
 		[ACTION_CALL_MODEL] = turn_call_model,
 		[ACTION_COMPACT] = turn_compact,
 		[ACTION_START_TOOL] = turn_start_tool,
@@ -145,6 +147,7 @@ loaded(const struct record *reply, const struct error *err, void *arg)
 		"contextTokens");
 	t->progress.max_rounds = max_rounds ? max_rounds : settings.max_rounds;
 	t->progress.config = config;
+	t->progress.driven = json_object_get(t->loaded, "engine") != NULL;
 	turn_advance(t);
 }
 
@@ -164,7 +167,8 @@ turn_start(json_int_t key, json_int_t epoch, void (*over)(void *), void *arg)
 
 	*t = (struct turn){ key, epoch, over, arg,
 		.progress.context = json_array(),
-		.outbox = outbox_new(key, epoch, turn_failed, t) };
+		.outbox = outbox_new(
+		    key, epoch, turn_failed, turn_feed_stored, t) };
 	t->toolbox = attachment_new(
 	    key, epoch, t->outbox, &turn_toolbox_handlers, t);
 	load(t);
@@ -175,6 +179,7 @@ void
 turn_free(struct turn *t)
 {
 	call_free(&t->call);
+	call_free(&t->orders);
 	model_call_free(&t->model);
 	setup_clear(&t->setup);
 	attachment_free(t->toolbox);

@@ -23,6 +23,9 @@ void turn_free(struct turn *);
  */
 void turn_hand_over(struct turn *, bool now);
 
+/* The journal may have new orders for its engine, if it has one. */
+void turn_fetch_orders(struct turn *);
+
 void turn_toolbox_offered(struct turn *, struct control_message *);
 
 /* The supervisor's stamp of the workspace; see supervisor/stamp.h. */

@@ -67,6 +67,12 @@ struct settings {
 	long question_seconds;
 	long max_chain;
 
+	long engine_start_seconds;
+	long engine_suspect_seconds;
+	long engine_silence_seconds;
+	long engine_stop_seconds;
+	long engine_idle_seconds;
+
 	long provider_silence_seconds;
 	long provider_retries;
 	char *anthropic_version;

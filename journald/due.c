@@ -5,6 +5,7 @@
 #include "journald/children/progress.h"
 #include "journald/children/runs.h"
 #include "journald/children/workers.h"
+#include "journald/engines/turns.h"
 #include "journald/schedules/plan.h"
 #include "journald/sql.h"
 
@@ -18,6 +19,7 @@ static due_fn *const actions[] = {
 	[DUE_RUN_NOTICE] = run_announce,
 	[DUE_CHAT] = arrivals_advance,
 	[DUE_SCHEDULE] = plan_fire,
+	[DUE_ENGINE_STOP] = engine_stop_unconfirmed,
 };
 
 void

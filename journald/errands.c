@@ -28,6 +28,7 @@ errand_start(struct request *req, const char *agent, json_t *config,
 		"name", "bash", "input", "command", command, "timeout",
 		TIMEOUT_SECONDS));
 	json_object_set_new(config, "maxRounds", json_integer(1));
+	json_object_del(config, "engine");
 	turn_begin_oneoff(req, conversation, config);
 	sql_run("INSERT INTO open_call (turn, id, name) SELECT turn, 'errand', "
 		"'bash'"

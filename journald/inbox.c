@@ -6,10 +6,12 @@
 #include "journald/channels/replies.h"
 #include "journald/children/life.h"
 #include "journald/context.h"
+#include "journald/engines/turns.h"
 #include "journald/events.h"
 #include "journald/inbox.h"
 #include "journald/notices.h"
 #include "journald/notifications.h"
+#include "journald/projects/settings.h"
 #include "journald/server.h"
 #include "journald/sql.h"
 
@@ -111,6 +113,7 @@ inbox_announce(struct request *req, int64_t conversation)
 	    "SELECT id FROM conversation WHERE key = ? AND kind = 'user'", "i",
 	    conversation);
 
+	engine_wake(req, conversation);
 	if (id != NULL)
 		notice_take(req,
 		    json_pack("{s:s,s:s}", "type", "queue:changed",
@@ -131,17 +134,17 @@ inbox_find(const char *id)
 bool
 inbox_can_steer(int64_t conversation, const struct part *entry)
 {
+	char_auto *next = settings_config(conversation);
+
 	return !entry->blob && entry->size <= STEERING_MAX &&
 	    sql_number(
 		"SELECT CAST(coalesce(?, ?) AS TEXT) -> 'images' IS NULL", "p",
 		entry) &&
-	    sql_number(
-		"SELECT json_extract(l.config, '$.model', '$.thinking', "
-		"'$.tier')"
-		" = json_extract(a.config, '$.model', '$.thinking', '$.tier')"
-		" FROM lease l JOIN agent a ON a.id = l.agent"
-		" WHERE conversation = ?",
-		"i", conversation);
+	    sql_number("SELECT json_extract(l.config, '$.model', '$.thinking', "
+		       "'$.tier')"
+		       " = json_extract(?, '$.model', '$.thinking', '$.tier')"
+		       " FROM lease l WHERE conversation = ?",
+		"si", next, conversation);
 }
 
 int
@@ -236,6 +239,28 @@ inbox_take_steering(struct request *req, const struct lease *l)
 	    next_steering(l->conversation), true))
 		taken = true;
 	return taken;
+}
+
+void
+inbox_join(struct request *req, const struct lease *l, int64_t key)
+{
+	if (sql_number("SELECT 1 FROM input" OF_CONVERSATION " AND key = ?",
+		"ii", l->conversation, key) &&
+	    join(req, l->conversation, l->turn, key, false)) {
+		char_auto *id = sql_string(
+		    "SELECT id FROM input WHERE key = ?", "i", key);
+
+		if (id != NULL)
+			reply_begin(req, l->conversation, l->turn, id);
+	}
+}
+
+void
+inbox_unsteer(struct request *req, int64_t conversation, int64_t key)
+{
+	if (sql_run("UPDATE input SET steer = 0" OF_CONVERSATION " AND key = ?",
+		"ii", conversation, key))
+		inbox_announce(req, conversation);
 }
 
 bool

@@ -43,6 +43,10 @@ bool inbox_take_steering(struct request *, const struct lease *);
 /* The same; or else a legacy turn's next follow-up does. */
 bool inbox_take_next(struct request *, const struct lease *);
 
+/* An engine has taken a steering message; or refused it, so that it queues. */
+void inbox_join(struct request *, const struct lease *, int64_t key);
+void inbox_unsteer(struct request *, int64_t conversation, int64_t key);
+
 void inbox_remove(struct request *, int64_t conversation, int64_t key);
 
 /* Removes all but the notifications, and gives their number. */

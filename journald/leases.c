@@ -5,6 +5,8 @@
 #include "journald/children/caps.h"
 #include "journald/children/inherit.h"
 #include "journald/context.h"
+#include "journald/engines/catalog.h"
+#include "journald/engines/turns.h"
 #include "journald/leases.h"
 #include "journald/notes.h"
 #include "journald/prices.h"
@@ -179,6 +181,10 @@ lease_load(struct request *req, struct error *err)
 	    "i", l.turn);
 	if (sql_row(q))
 		reply_take(req, sql_row_json(q));
+	if (engine_of(config) != NULL)
+		return reply_take(req,
+		    json_pack("{s:I,s:o,s:o}", "base", base, "config", config,
+			"engine", engine_describe_turn(&l, config)));
 	reply_take(req,
 	    json_pack("{s:o*,s:b}", "notes", notes_frozen_index(l.conversation),
 		"schedules", schedules_suit(l.conversation)));

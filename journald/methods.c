@@ -17,6 +17,7 @@
 #include "journald/children/views.h"
 #include "journald/context.h"
 #include "journald/devices.h"
+#include "journald/engines/turns.h"
 #include "journald/events.h"
 #include "journald/examination.h"
 #include "journald/files.h"
@@ -58,6 +59,15 @@ static const struct method methods[] = {
 	{ "step.commit", FROM_AGENTD, EFFECT_WRITE, step_commit },
 	{ "step.commit_synced", FROM_AGENTD, EFFECT_SYNC, step_commit },
 	{ "step.finish", FROM_AGENTD, EFFECT_SYNC, step_finish },
+
+	{ "engine.start", FROM_AGENTD, EFFECT_SYNC, engine_start },
+	{ "engine.orders", FROM_AGENTD, EFFECT_WRITE, engine_orders },
+	{ "engine.session", FROM_AGENTD, EFFECT_WRITE, engine_note_session },
+	{ "engine.suspect", FROM_AGENTD, EFFECT_WRITE, engine_note_suspect },
+	{ "engine.steered", FROM_AGENTD, EFFECT_WRITE, engine_note_steer },
+	{ "engine.ask", FROM_AGENTD, EFFECT_SYNC, engine_ask },
+	{ "engine.withdraw", FROM_AGENTD, EFFECT_WRITE, engine_withdraw },
+	{ "engine.finish", FROM_AGENTD, EFFECT_SYNC, engine_finish },
 
 	{ "call.run", FROM_AGENTD, EFFECT_SYNC, call_run },
 	{ "call.ask", FROM_AGENTD, EFFECT_SYNC, call_ask },

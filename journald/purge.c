@@ -12,6 +12,7 @@ static const char *const slices[] = {
 	SLICE("turn", 1000),
 	SLICE("request", 200),
 	SLICE("note_index", 1),
+	SLICE("engine_session", 1),
 	SLICE("input", 200),
 	SLICE("file", 8),
 	SLICE("message", 200),

@@ -8,6 +8,7 @@
 #include "journald/calls.h"
 #include "journald/channels/questions.h"
 #include "journald/children/progress.h"
+#include "journald/engines/turns.h"
 #include "journald/events.h"
 #include "journald/hosts.h"
 #include "journald/requests.h"
@@ -76,10 +77,10 @@ request_open(struct request *req, const struct question *q)
 
 	sql_run(
 	    "INSERT INTO request (id, conversation, turn, call, kind, subject,"
-	    " question, options, detail, created_at) VALUES (?, ?, ?, ?, ?, ?, "
-	    "?, ?, ?, ?)",
-	    "siissssssi", id.text, q->conversation, q->turn, q->call, q->kind,
-	    q->subject, q->text, options_text, detail, req->now);
+	    " question, options, detail, created_at, ref)"
+	    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	    "siissssssis", id.text, q->conversation, q->turn, q->call, q->kind,
+	    q->subject, q->text, options_text, detail, req->now, q->ref);
 	events_append_take(req, q->conversation, q->turn, "event",
 	    json_pack("{s:s,s:s,s:s,s:O}", "type", "question", "id", id.text,
 		"question", q->text, "options", options));
@@ -100,16 +101,23 @@ request_open(struct request *req, const struct question *q)
 }
 
 /* A lone command reads best as it is. Anything else is shown whole, as JSON. */
+char *
+request_describe_call(const char *tool, const char *reason, const json_t *input)
+{
+	const char *command = json_object_size(input) == 1 ?
+	    json_get_string(input, "command") :
+	    NULL;
+	char_auto *whole = input != NULL ? json_text(input) : xstrdup("");
+
+	return xasprintf("Allow this call of %s?%s%s%s%s", tool,
+	    *reason ? "\n" : "", reason, *whole ? "\n" : "", command ?: whole);
+}
+
 void
 request_permission(
     struct request *req, const char *tool, const struct tool_use *use)
 {
-	const char *command = json_object_size(use->input) == 1 ?
-	    json_get_string(use->input, "command") :
-	    NULL;
-	char_auto *input = json_text(use->input);
-	char_auto *text = xasprintf(
-	    "Allow this call of %s?\n%s", tool, command ?: input);
+	char_auto *text = request_describe_call(tool, "", use->input);
 
 	request_open(req,
 	    &(struct question){ use->lease.conversation, use->lease.turn,
@@ -218,7 +226,8 @@ settle(struct request *req, const char *id, const char *decision,
 	sql_run("UPDATE request SET state = ? WHERE id = ?", "ss", state, id);
 	if (!kind->in_words)
 		audit_approval(req, a.conversation, kind->name, subject, state);
-	if (kind->answered(req, &a, err) < 0)
+	if (!engine_answer(req, &a, kind->in_words) &&
+	    kind->answered(req, &a, err) < 0)
 		return -1;
 	question_settled(req, id);
 	return reply_take(

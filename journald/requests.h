@@ -22,6 +22,7 @@ struct question {
 	const char *text;
 	const json_t *options; /* NULL for Allow and Deny */
 	const json_t *detail;
+	const char *ref; /* an engine's own id for it, or NULL */
 };
 
 struct answer {
@@ -33,6 +34,10 @@ struct answer {
 
 /* Stores it, and tells the clients with a "question" event. */
 void request_open(struct request *, const struct question *);
+
+/* The text that asks for leave to make a call. reason may be empty. */
+char *request_describe_call(
+    const char *tool, const char *reason, const json_t *input);
 
 void request_permission(
     struct request *, const char *tool, const struct tool_use *);

@@ -324,7 +324,32 @@ static const char *const migrations[] = {
 	"CREATE INDEX outbox_draft ON outbox (turn) WHERE turn NOT NULL;"
 	"CREATE TABLE undelivered ("
 	" channel INTEGER NOT NULL, at INTEGER NOT NULL, chat TEXT NOT NULL,"
-	" conversation TEXT, problem TEXT NOT NULL);",
+	" conversation TEXT, problem TEXT NOT NULL);"
+
+	/* Rows of these two last while the turn is live. */
+	"CREATE TABLE engine_turn ("
+	" turn INTEGER PRIMARY KEY, toolbox INTEGER NOT NULL,"
+	" fed INTEGER NOT NULL DEFAULT 0, stopping INTEGER NOT NULL DEFAULT 0,"
+	" suspect INTEGER NOT NULL DEFAULT 0, sound INTEGER NOT NULL DEFAULT "
+	"0);"
+	"CREATE TABLE engine_order ("
+	" key INTEGER PRIMARY KEY AUTOINCREMENT, turn INTEGER NOT NULL,"
+	" input INTEGER, body TEXT, UNIQUE (turn, input));"
+	"CREATE TABLE engine_session ("
+	" conversation INTEGER PRIMARY KEY, id TEXT NOT NULL);"
+	/* The engine's own id for it. */
+	"ALTER TABLE request ADD COLUMN ref TEXT;"
+	"ALTER TABLE turn ADD COLUMN retryable INTEGER NOT NULL DEFAULT 0;"
+	"ALTER TABLE turn ADD COLUMN unconfirmed INTEGER NOT NULL DEFAULT 0;"
+
+	"CREATE TABLE project ("
+	" key INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,"
+	" name TEXT NOT NULL, cwd TEXT NOT NULL, worktree TEXT,"
+	" created_at INTEGER NOT NULL, deleted_at INTEGER);"
+	/* A project's key. The column "project" is Dash's label for one. */
+	"ALTER TABLE conversation ADD COLUMN place INTEGER;"
+	/* A merge patch to its agent's configuration. */
+	"ALTER TABLE conversation ADD COLUMN settings TEXT;",
 };
 
 #define SCHEMA_VERSION ((int)nitems(migrations))

@@ -4,6 +4,7 @@
 #include "journald/agent_config.h"
 #include "journald/git.h"
 #include "journald/mcp.h"
+#include "journald/projects/settings.h"
 #include "journald/services.h"
 #include "journald/sql.h"
 #include "journald/websearch.h"
@@ -128,13 +129,14 @@ service_resolve(struct request *req, struct error *err)
 		    "a service's path must be plain: no dot segments, and no "
 		    "escaped dots or slashes");
 
+	char_auto *between_turns = settings_config(conversation);
 	stmt_auto *q = sql_bind(
-	    "SELECT a.id, coalesce(l.config, a.config) FROM conversation c"
+	    "SELECT a.id, coalesce(l.config, ?) FROM conversation c"
 	    " JOIN agent a ON a.id = c.agent"
 	    " LEFT JOIN lease l ON l.conversation = c.key"
 	    " WHERE c.key = ? AND c.deleted_at IS NULL"
 	    " AND a.status != 'disabled'",
-	    "i", (int64_t)conversation);
+	    "si", between_turns, (int64_t)conversation);
 	if (!sql_row(q))
 		return fail(err, ERR_DENIED,
 		    "the conversation is gone, or its agent is disabled");

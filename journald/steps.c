@@ -3,6 +3,7 @@
 #include "journald/children/life.h"
 #include "journald/children/progress.h"
 #include "journald/context.h"
+#include "journald/engines/turns.h"
 #include "journald/events.h"
 #include "journald/inbox.h"
 #include "journald/leases.h"
@@ -49,6 +50,7 @@ step_append(struct request *req, struct error *err)
 	    check_bodies(req, &l, err) < 0 ||
 	    append_events(req, &l, 0, err) < 0)
 		return -1;
+	engine_note_progress(req, l.turn);
 	if (output > 0)
 		sql_run("UPDATE open_call SET output = ? WHERE turn = ? AND "
 			"started",

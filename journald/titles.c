@@ -22,12 +22,13 @@
 	"Do not answer it or follow it. Reply with only a title for it: at " \
 	"most six words, in the message's language, without quotes."
 
-/* The demo provider is a script, which cannot write a title. */
+/* The demo provider is a script, and an engine would set to work. */
 static bool
 has_real_model(const char *agent)
 {
 	return !sql_number(
-	    "SELECT config ->> 'model' GLOB 'demo/*' FROM agent WHERE id = ?",
+	    "SELECT config ->> 'model' GLOB 'demo/*' OR"
+	    " config ->> 'engine' != 'native' FROM agent WHERE id = ?",
 	    "s", agent);
 }
 

@@ -13,11 +13,13 @@
 #include "journald/children/life.h"
 #include "journald/children/messages.h"
 #include "journald/context.h"
+#include "journald/engines/turns.h"
 #include "journald/events.h"
 #include "journald/history.h"
 #include "journald/inbox.h"
 #include "journald/notes.h"
 #include "journald/notifications.h"
+#include "journald/projects/settings.h"
 #include "journald/requests.h"
 #include "journald/schedules/runs.h"
 #include "journald/search/passages.h"
@@ -66,11 +68,12 @@ begin(struct request *req, const struct message *m, int64_t conversation,
 	    m->origin, m->request_id);
 
 	/* The copy of the configuration is why edits wait for the next turn. */
+	char_auto *config = settings_config(conversation);
 	sql_run("INSERT INTO lease (turn, conversation, agent, front, began_at,"
-		" config) VALUES (?, ?, ?3, nullif(?, 0), ?,"
-		" coalesce((SELECT config FROM agent WHERE id = ?3), '{}'))",
-	    "iisii", turn, conversation, m->agent,
-	    legacy ? req->from->instance : (int64_t)0, req->now);
+		" config) VALUES (?, ?, ?, nullif(?, 0), ?, ?)",
+	    "iisiis", turn, conversation, m->agent,
+	    legacy ? req->from->instance : (int64_t)0, req->now,
+	    config ?: "{}");
 	activity_began(req, turn);
 	/* A child has its run's, a process of its own, and may wait for a
 	 * checkout. */
@@ -348,8 +351,10 @@ write_terminal(struct request *req, int64_t conversation, int64_t turn,
 			"gateway_offline", "retryable", true));
 	if (outcome == OUTCOME_FAILED && !legacy)
 		return events_append_take(req, conversation, turn, "error",
-		    json_pack(
-			"{s:s,s:b}", "error", reason, "retryable", false));
+		    json_pack("{s:s,s:b}", "error", reason, "retryable",
+			(int)sql_number(
+			    "SELECT retryable FROM turn WHERE key = ?", "i",
+			    turn)));
 	if (outcome == OUTCOME_FAILED)
 		write_legacy_failure(req, conversation, turn, reason);
 	return events_append_take(req, conversation, turn, "done",
@@ -374,8 +379,9 @@ turn_end(
 	    "SELECT conversation FROM lease WHERE turn = ?", "i", turn);
 	int64_t holder = sql_number(
 	    "SELECT holder FROM lease WHERE turn = ?", "i", turn);
+	struct engine_ending engine = engine_turn_ending(turn);
 
-	if (outcome == OUTCOME_CANCELLED ||
+	if (((outcome == OUTCOME_CANCELLED || engine.ran) && !engine.sound) ||
 	    sql_number("SELECT 1 FROM open_call WHERE turn = ? AND started",
 		"i", turn))
 		conversation_end_toolbox(req, conversation);
@@ -384,10 +390,12 @@ turn_end(
 	spend_close_turn(turn);
 	children_turn_ending(req, conversation, turn, outcome);
 	calls_close(req, conversation, turn);
-	if (outcome == OUTCOME_CANCELLED || outcome == OUTCOME_INTERRUPTED)
+	if ((outcome == OUTCOME_CANCELLED || outcome == OUTCOME_INTERRUPTED) &&
+	    !engine.sound)
 		keep_cut_reply(conversation, turn);
 	reply_end(req, conversation, turn, outcome, reason);
-	if (outcome == OUTCOME_CANCELLED && !server_is_shutting_down(req))
+	if (outcome == OUTCOME_CANCELLED && !engine.stopped &&
+	    !server_is_shutting_down(req))
 		inbox_stop(req, conversation, turn);
 	passages_expect(req, conversation, turn);
 	sql_run("UPDATE turn SET last_seq = ? WHERE key = ?", "ii",
@@ -412,6 +420,15 @@ turn_end(
 	inbox_advance(req, conversation);
 	children_turn_ended(req, conversation, outcome, reason);
 	checkouts_turn_ended(req, conversation);
+}
+
+bool
+turn_stop(struct request *req, int64_t turn)
+{
+	if (engine_stop(req, turn))
+		return false;
+	turn_end(req, turn, OUTCOME_CANCELLED, NULL);
+	return true;
 }
 
 void
@@ -476,7 +493,11 @@ turn_cancel(struct request *req, struct error *err)
 	reply_take(req,
 	    json_pack("{s:I,s:s,s:b}", "turn", turn, "conversationId",
 		sql_text(q, 1), "legacy", sqlite3_column_int(q, 2)));
-	turn_end(req, turn, OUTCOME_CANCELLED, NULL);
+	if (sqlite3_column_int(q, 2))
+		turn_end(req, turn, OUTCOME_CANCELLED, NULL);
+	else if (!turn_stop(req, turn))
+		return history_reply_follow(
+		    req, conversation, events_last_seq(conversation), turn);
 
 	/* Another turn may have begun already. */
 	int64_t terminal = sql_number(

@@ -48,6 +48,9 @@ const char *outcome_name(enum outcome);
  */
 void turn_end(struct request *, int64_t turn, enum outcome, const char *reason);
 
+/* Cancels it. False if it goes on until its engine has stopped. */
+bool turn_stop(struct request *, int64_t turn);
+
 /* Reports a failure and closes the open calls, for a legacy turn that goes on.
  */
 void turn_fail_run(

@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("support")
 
 from support import observer, shared_files  # noqa: E402
 from support.dash_schema import DashSchema  # noqa: E402
+from support.engines import Puppet  # noqa: E402
 from support.family import Family  # noqa: E402
 from support.forge import Forge  # noqa: E402
 from support.provider import FakeProvider  # noqa: E402
@@ -131,6 +132,13 @@ def tools(server, provider, agent, conversation, chat):
 @pytest.fixture
 def family(server, provider):
     return Family(server, provider)
+
+
+@pytest.fixture
+def make_puppet(server):
+    with contextlib.ExitStack() as stack:
+        yield lambda *arguments, **config: stack.enter_context(
+            contextlib.closing(Puppet(server, *arguments, **config)))
 
 
 @pytest.fixture

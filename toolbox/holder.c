@@ -5,6 +5,8 @@
 #include "common/json.h"
 #include "common/log.h"
 #include "toolbox/calls.h"
+#include "toolbox/engine/feed.h"
+#include "toolbox/engine/host.h"
 #include "toolbox/holder.h"
 #include "toolbox/redact.h"
 #include "toolbox/secrets.h"
@@ -49,6 +51,34 @@ ack(const struct record *r, struct error *err)
 	return 0;
 }
 
+static int
+run_engine(const struct record *r, struct error *err)
+{
+	if (r->nparts != 1)
+		return fail(err, ERR_INVALID, "a turn has no input");
+	feed_report_to(NULL, 0);
+	if (host_run(json_get_integer(r->head, "turn"), &r->parts[0], err) < 0)
+		return -1;
+	feed_report_to(holder, json_get_integer(r->head, "from"));
+	return 0;
+}
+
+static int
+ack_feed(const struct record *r, struct error *err)
+{
+	feed_forget(json_get_integer(r->head, "turn"),
+	    json_get_integer(r->head, "through"));
+	return 0;
+}
+
+static int
+pass_order(const struct record *r, struct error *err)
+{
+	host_obey(json_get_integer(r->head, "turn"),
+	    json_object_get(r->head, "order"));
+	return 0;
+}
+
 /* For a toolbox that does nothing else, so its loop may wait. */
 static int
 survey(const struct record *r, struct error *err)
@@ -69,6 +99,9 @@ static const struct {
 	{ "run", run },
 	{ "ack", ack },
 	{ "survey", survey },
+	{ "engine.run", run_engine },
+	{ "engine.ack", ack_feed },
+	{ "engine.order", pass_order },
 };
 
 static void
@@ -78,6 +111,7 @@ on_closed(const struct error *err, void *arg)
 		log_info("link dropped epoch=%" PRId64 ": %s", newest_epoch,
 		    err->msg);
 	calls_report_to(NULL);
+	feed_report_to(NULL, 0);
 	link_free(&holder);
 	on_lost();
 }
@@ -117,6 +151,7 @@ holder_attach(int fd, int64_t epoch, void (*lost)(void))
 	link_free(&holder);
 	holder = link_open(fd, FRAME_MAX, &handlers, NULL);
 	calls_report_to(holder);
+	feed_report_to(NULL, 0);
 
 	json_t *head = json_pack("{s:i}", "attached", LINK_VERSION);
 	if (secrets_problem() != NULL)

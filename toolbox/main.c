@@ -11,6 +11,8 @@
 #include "common/log.h"
 #include "common/loop.h"
 #include "toolbox/authorities.h"
+#include "toolbox/engine/host.h"
+#include "toolbox/engine/program.h"
 #include "toolbox/environment.h"
 #include "toolbox/family.h"
 #include "toolbox/holder.h"
@@ -43,7 +45,8 @@ report_jobs(bool live)
 static void
 review_idleness(void)
 {
-	bool busy = mcp_serves() ? mcp_busy() : family_reap();
+	bool busy = mcp_serves() ? mcp_busy() :
+				   program_exists() || family_reap();
 
 	report_jobs(busy);
 	if (busy || holder_attached())
@@ -101,6 +104,7 @@ main(void)
 	family_adopt();
 	network_open();
 	authorities_install(child_descriptor());
+	host_init(review_idleness);
 	idle = timer_new(on_idle, NULL);
 	child_ended = evsignal_new(loop, SIGCHLD, on_sigchld, NULL);
 	evsignal_add(child_ended, NULL);

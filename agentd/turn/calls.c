@@ -5,6 +5,7 @@
 #include "agentd/mcp.h"
 #include "agentd/tools.h"
 #include "agentd/turn/calls.h"
+#include "agentd/turn/engine.h"
 #include "agentd/turn/steps.h"
 #include "common/alloc.h"
 #include "common/json.h"
@@ -183,7 +184,13 @@ toolbox_failed(const char *reason, void *arg)
 		"The call did not run, because its sandbox cannot start: %s",
 		reason);
 
-	if (a.kind == ACTION_DELIVER) {
+	if (a.kind == ACTION_DRIVE) {
+		error_auto err = { 0 };
+
+		fail(&err, ERR_UPSTREAM, "the engine's sandbox failed: %s",
+		    reason);
+		turn_failed(&err, t);
+	} else if (a.kind == ACTION_DELIVER) {
 		json_auto_t *result = json_pack("{s:o,s:b}", "content",
 		    json_clean_string(reason, strlen(reason)), "isError", true);
 
@@ -227,4 +234,4 @@ toolbox_attached(void *arg)
 }
 
 const struct attachment_handlers turn_toolbox_handlers = { toolbox_attached,
-	toolbox_failed, tool_returned };
+	toolbox_failed, tool_returned, turn_take_item };

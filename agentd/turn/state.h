@@ -25,6 +25,9 @@ struct turn {
 	struct model_call *model;
 	json_t *shown; /* the context of the last model call */
 
+	json_int_t fed; /* the last item taken of an engine's feed */
+	struct call *orders;
+
 	bool leaving;
 };
 

@@ -65,7 +65,7 @@ stop(const struct order *o)
 
 	/* A turn that ends says so itself, and drops its own queue. */
 	if (o->turn != 0)
-		turn_end(o->req, o->turn, OUTCOME_CANCELLED, NULL);
+		turn_stop(o->req, o->turn);
 	dropped += inbox_drop_queue(o->req, chat_current(o->chat, o->agent));
 	if (dropped > 0)
 		evbuffer_add_printf(o->answer,

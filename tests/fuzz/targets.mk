@@ -23,7 +23,7 @@ fuzz_json = 20000 agentd/provider/view.c toolbox/input.c
 fuzz_link = 5000
 fuzz_markup = 600 $(wildcard channeld/channels/markup*.c)
 fuzz_mcp = 2000 $(wildcard toolbox/mcp/*.c) toolbox/redact.c toolbox/result.c \
-	agentd/provider/names.c $(FUZZ_OUTPUT)
+	toolbox/stdio.c agentd/provider/names.c $(FUZZ_OUTPUT)
 fuzz_output = 1000 toolbox/live.c $(FUZZ_OUTPUT)
 fuzz_patch = 20000 toolbox/patch.c toolbox/lines.c
 fuzz_platforms = 5000 $(wildcard channeld/channels/markup*.c) \

@@ -15,7 +15,7 @@
 #include "common/record.h"
 #include "common/sse.h"
 #include "common/text.h"
-#include "toolbox/mcp/transport.h"
+#include "toolbox/transport.h"
 
 #define EXCHANGES_MAX 64
 #define HEADERS_MAX 65536

@@ -6,7 +6,7 @@
 #include "common/loop.h"
 #include "toolbox/mcp/headers.h"
 #include "toolbox/mcp/session.h"
-#include "toolbox/mcp/transport.h"
+#include "toolbox/transport.h"
 
 #define STATELESS_VERSION "2026-07-28"
 #define META "io.modelcontextprotocol/"
@@ -286,7 +286,7 @@ static bool
 start(void)
 {
 	static const struct transport_handlers handlers = { on_message,
-		on_failure };
+		on_failure, NULL };
 
 	if (transport->open(server, &handlers, &parting) < 0) {
 		close_then(report_parting);

@@ -184,6 +184,19 @@ attachment_run(struct attachment *a, json_int_t number, const json_t *call,
 }
 
 void
+attachment_follow_take(
+    struct attachment *a, json_t *head, const struct part *input)
+{
+	require(false, "a native turn asked for an engine's feed");
+}
+
+void
+attachment_tell_take(struct attachment *a, json_t *head)
+{
+	require(false, "a native turn sent an order to an engine");
+}
+
+void
 attachment_cancel(struct attachment *a)
 {
 	a->instance = 0;

@@ -1,8 +1,9 @@
-/* The ways to the toolbox's one MCP server. They carry JSON-RPC messages. */
-#ifndef TOOLBOX_MCP_TRANSPORT_H
-#define TOOLBOX_MCP_TRANSPORT_H
+/* The ways that JSON values reach the toolbox's one MCP server or engine. */
+#ifndef TOOLBOX_TRANSPORT_H
+#define TOOLBOX_TRANSPORT_H
 
 #include <jansson.h>
+#include <stdbool.h>
 
 #include "common/error.h"
 
@@ -20,6 +21,9 @@ struct transport_handlers {
 	 * refusal may be a JSON-RPC error. Else the server is lost.
 	 */
 	void (*failed)(const struct error *, json_t *refusal);
+
+	/* A line was no message. False loses the server. It may be NULL. */
+	bool (*noise)(void);
 };
 
 struct transport {
@@ -35,5 +39,8 @@ struct transport {
 };
 
 extern const struct transport stdio_transport, http_transport;
+
+/* While paused, the open child's output is not read. */
+void stdio_pause(bool paused);
 
 #endif

@@ -16,7 +16,7 @@
 #include "common/text.h"
 #include "toolbox/command.h"
 #include "toolbox/family.h"
-#include "toolbox/mcp/transport.h"
+#include "toolbox/transport.h"
 
 #define LAST_WORDS_MAX 2000
 
@@ -33,6 +33,7 @@ static struct {
 	struct timer *timer;
 	pid_t pid; /* 0 once it has exited */
 	int status;
+	bool paused, lost;
 } child;
 
 static void
@@ -52,6 +53,7 @@ lose(const char *how)
 	char_auto *words = text_trim(clean);
 	error_auto err = { 0 };
 
+	child.lost = true;
 	bufferevent_disable(child.pipes[STDOUT_FILENO], EV_READ);
 	fail(&err, ERR_UNAVAILABLE, "it %s%s%s", how,
 	    *words != '\0' ? ", after saying: " : "", words);
@@ -67,8 +69,11 @@ take_line(const char *line, size_t size)
 
 	if (message != NULL)
 		child.handlers->message(message);
-	else
+	else {
 		keep_words(line, size);
+		if (child.handlers->noise != NULL && !child.handlers->noise())
+			lose("prints what is not its protocol");
+	}
 }
 
 static void
@@ -77,7 +82,7 @@ on_output(struct bufferevent *pipe, void *arg)
 	struct evbuffer *in = bufferevent_get_input(pipe);
 	struct evbuffer_ptr at;
 
-	while (child.closed == NULL) {
+	while (child.closed == NULL && !child.lost) {
 		evbuffer_ptr_set(in, &at, child.searched, EVBUFFER_PTR_SET);
 		at = evbuffer_search(in, "\n", 1, &at);
 		if (at.pos < 0)
@@ -88,7 +93,7 @@ on_output(struct bufferevent *pipe, void *arg)
 		child.searched = 0;
 	}
 	child.searched = evbuffer_get_length(in);
-	if (child.closed != NULL)
+	if (child.closed != NULL || child.lost)
 		buffer_clear(in);
 	else if (child.searched > MESSAGE_MAX)
 		lose("sent a message of more than 16 MiB");
@@ -134,6 +139,9 @@ on_timer(void *arg)
 	if (closed != NULL) {
 		release();
 		closed();
+	} else if (child.paused) {
+		/* Its last lines may be unread. */
+		timer_start(child.timer, FAREWELL_MS);
 	} else if (child.pid != 0) {
 		lose("closed its input or output");
 	} else {
@@ -252,6 +260,18 @@ stdio_close(void (*closed)(void))
 		bufferevent_get_output(child.pipes[STDIN_FILENO])) == 0)
 		close_pipe(STDIN_FILENO);
 	timer_start(child.timer, child.pid != 0 ? FAREWELL_MS : 0);
+}
+
+void
+stdio_pause(bool paused)
+{
+	child.paused = paused;
+	if (paused)
+		bufferevent_disable(child.pipes[STDOUT_FILENO], EV_READ);
+	else if (!child.lost)
+		bufferevent_enable(child.pipes[STDOUT_FILENO], EV_READ);
+	if (!paused && timer_running(child.timer))
+		timer_start(child.timer, FAREWELL_MS);
 }
 
 const struct transport stdio_transport = { stdio_open, stdio_send,

@@ -1,0 +1,19 @@
+#include <string.h>
+
+#include "common/alloc.h"
+#include "toolbox/engine/driver.h"
+
+extern const struct driver plain_driver;
+
+static const struct driver *const drivers[] = {
+	&plain_driver,
+};
+
+const struct driver *
+driver_find(const char *protocol)
+{
+	for (size_t i = 0; protocol != NULL && i < nitems(drivers); i++)
+		if (strcmp(protocol, drivers[i]->protocol) == 0)
+			return drivers[i];
+	return NULL;
+}
