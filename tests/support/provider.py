@@ -66,12 +66,16 @@ class FakeProvider:
 
     With a window, a request counts a token for four bytes, and its usage
     says so. One over the window is refused and put in overflows.
+
+    Unless strict, it checks only a call's route, key and model: other
+    programs send fields that Muster does not, and so the fake does not know.
     """
 
     def __init__(self):
         self.key = f"sk-test-{secrets.token_hex(16)}"
         self.other_keys = set()
         self.keyless = False
+        self.strict = True
         self.models = ["model-one", "model-two"]
         self.model_list_failure = None
         self.otherwise = ["ok"]
@@ -151,6 +155,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
                 self._answer(200, self.wire.model_list(self.fake.models))
 
     def do_POST(self):
+        if not self.fake.strict:
+            self.path = self.path.removesuffix("?beta=true")
         self.wire = CALL_PATHS.get(self.path, gemini)
         if self._passes(self._check_call) and self._fits():
             steps = self.fake.next_reply()
@@ -207,7 +213,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         require(model or body["stream"] is True, "this fake only streams")
         model = model or body["model"]
         require(model in self.fake.models, f"no model {model}", 404)
-        self.wire.check(self.headers, body)
+        if self.fake.strict:
+            self.wire.check(self.headers, body)
         self.call = Request(self.wire.NAME, self.headers, body, model)
         if self.fake.window is not None:
             self.call.tokens = len(raw) // 4
