@@ -54,6 +54,15 @@ export async function sampleTree(rootPid) {
   };
 }
 
+// Of the tree, less the processes that were started as this program.
+export async function pssMibWithout(rootPid, program) {
+  let kib = 0;
+  for (const { pid } of await findTree(rootPid)) {
+    if (!(await readProc(pid, 'cmdline')).startsWith(`${program}\0`)) kib += await readField(pid, 'smaps_rollup', 'Pss');
+  }
+  return kib / 1024;
+}
+
 // Exact, where ticks are too coarse; but it loses the time of threads that have ended.
 export async function runningNs(rootPid) {
   let total = 0;

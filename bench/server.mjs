@@ -16,7 +16,7 @@ const START_LIMIT_US = 60e6;
 const LOG_KEPT = 2000;
 
 // Not /tmp, which is often in memory, where a sync costs nothing.
-const SCRATCH = process.env.TMPDIR ?? '/var/tmp';
+export const SCRATCH = process.env.TMPDIR ?? '/var/tmp';
 
 async function freePorts(count) {
   const listeners = Array.from({ length: count }, () => net.createServer().listen(0, '127.0.0.1'));
