@@ -193,7 +193,8 @@ class Stream:
     def end(self, reason=None):
         status = "incomplete" if reason else "completed"
         return self._close_item() + _event(f"response.{status}", response={
-            "status": status,
+            "id": f"resp_{secrets.token_hex(8)}", "status": status,
             "incomplete_details": reason and {"reason": reason},
             "usage": {"input_tokens": self._tokens,
-                      "output_tokens": rules.OUTPUT_TOKENS}})
+                      "output_tokens": rules.OUTPUT_TOKENS,
+                      "total_tokens": self._tokens + rules.OUTPUT_TOKENS}})
