@@ -32,6 +32,12 @@ emit_logged_out(struct engine *e, const char *said)
 }
 
 void
+emit_alive(struct engine *e)
+{
+	e->emit(json_pack("{s:s}", "type", "alive"));
+}
+
+void
 emit_text(struct engine *e, const char *type, const char *text,
     const char *message_id, json_int_t block)
 {

@@ -12,6 +12,9 @@ void emit_closed(struct engine *, const char *error);
 /* The same, with the remedy for a login or key that is missing or refused. */
 void emit_logged_out(struct engine *, const char *said);
 
+/* It has nothing to show, but is not stuck. */
+void emit_alive(struct engine *);
+
 /* type is "delta", "thinking" or "text". */
 void emit_text(struct engine *, const char *type, const char *text,
     const char *message_id, json_int_t block);
