@@ -3,9 +3,12 @@
 #include "common/alloc.h"
 #include "toolbox/engine/driver.h"
 
+extern const struct driver claude_driver, codex_driver;
 extern const struct driver plain_driver;
 
 static const struct driver *const drivers[] = {
+	&claude_driver,
+	&codex_driver,
 	&plain_driver,
 };
 
