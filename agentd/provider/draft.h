@@ -3,7 +3,7 @@
 #define AGENTD_PROVIDER_DRAFT_H
 
 #include "agentd/provider/format.h"
-#include "agentd/provider/view.h"
+#include "common/view.h"
 
 #define DRAFT_BLOCKS_MAX 4096
 

@@ -1,5 +1,5 @@
 /* JSON text, for both of its readers, and as the input of a tool. */
-#include "agentd/provider/view.h"
+#include "common/view.h"
 #include "tests/fuzz/support/fuzz.h"
 #include "toolbox/input.h"
 

@@ -1,4 +1,4 @@
-#include "agentd/provider/view.h"
+#include "common/view.h"
 #include "tests/unit/quoted.h"
 
 #define FFFD "\xef\xbf\xbd"

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistr.h>
 
-#include "agentd/provider/view.h"
 #include "common/alloc.h"
 #include "common/json.h"
+#include "common/view.h"
 
 #define REPLACEMENT 0xfffd
 #define UNIT_SIZE 6 /* \uXXXX */

@@ -3,8 +3,8 @@
  * for every value of every delta, and would refuse a string that ends inside
  * a character, as a delta may.
  */
-#ifndef AGENTD_PROVIDER_VIEW_H
-#define AGENTD_PROVIDER_VIEW_H
+#ifndef COMMON_VIEW_H
+#define COMMON_VIEW_H
 
 #include <jansson.h>
 #include <stdbool.h>
