@@ -71,15 +71,7 @@ read_file(const char *path, struct error *err)
 static json_t *
 read_list(const char *value, struct error *err)
 {
-	json_t *list = json_array();
-
-	while (*(value += strspn(value, ", ")) != '\0') {
-		size_t length = strcspn(value, ", ");
-
-		json_array_append_new(list, json_stringn(value, length));
-		value += length;
-	}
-	return list;
+	return json_words(value, ", ");
 }
 
 static char *

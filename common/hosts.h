@@ -14,6 +14,9 @@
 #define HOST_RULES_MAX 1024
 #define HOST_PORTS_MAX 64
 
+/* A keyed service's host is its name and this. */
+#define SERVICE_DOMAIN ".muster.internal"
+
 /* Each place has one spelling here, however it was written. */
 struct endpoint {
 	char host[HOST_BYTES_MAX + 3]; /* an IPv6 address is in brackets */

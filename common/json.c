@@ -184,3 +184,17 @@ json_lists(const json_t *array, const char *wanted)
 			return true;
 	return false;
 }
+
+json_t *
+json_words(const char *text, const char *gaps)
+{
+	json_t *list = json_array();
+
+	while (*(text += strspn(text, gaps)) != '\0') {
+		size_t length = strcspn(text, gaps);
+
+		json_array_append_new(list, json_stringn(text, length));
+		text += length;
+	}
+	return list;
+}

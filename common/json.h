@@ -39,6 +39,9 @@ json_int_t json_get_integer(const json_t *, const char *key);
 bool json_get_bool(const json_t *, const char *key);
 bool json_get_equals(const json_t *, const char *key, const char *value);
 
+/* An array of the words in valid text, between any of the bytes in gaps. */
+json_t *json_words(const char *, const char *gaps);
+
 /* Whether the array holds this string. */
 bool json_lists(const json_t *array, const char *);
 

@@ -1,3 +1,5 @@
+#include <regex.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unictype.h>
 #include <unistr.h>
@@ -116,4 +118,16 @@ text_preview(const char *s, size_t max)
 	}
 	out[used] = '\0';
 	return (char *)out;
+}
+
+bool
+text_matches(const char *text, const char *pattern)
+{
+	regex_t re;
+
+	if (regcomp(&re, pattern, REG_EXTENDED | REG_NOSUB) != 0)
+		abort();
+	bool found = regexec(&re, text, 0, NULL, 0) == 0;
+	regfree(&re);
+	return found;
 }

@@ -19,6 +19,9 @@ bool text_blank(const char *);
 bool text_has_control(const char *);
 char *text_trim(const char *);
 
+/* pattern is a sound extended regular expression. */
+bool text_matches(const char *, const char *pattern);
+
 /* Trimmed, each run of space made one blank, and cut to max characters. */
 char *text_preview(const char *, size_t max);
 

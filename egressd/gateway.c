@@ -7,10 +7,12 @@
 
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/hosts.h"
 #include "common/journal.h"
 #include "common/json.h"
 #include "common/log.h"
 #include "egressd/gateway.h"
+#include "egressd/meter.h"
 #include "egressd/route.h"
 #include "egressd/secret.h"
 #include "egressd/transfer.h"
@@ -19,6 +21,11 @@
 #define VISITS_MAX 1024
 #define VISITS_PER_CONVERSATION 64
 
+/* Of the model calls that are held whole: a conversation's, and everyone's. */
+#define BODIES_PER_CONVERSATION (2 * METER_BODY_MAX)
+#define BODIES_MAX (16 * METER_BODY_MAX)
+
+#define JSON_TEXT "Content-Type: application/json\r\n"
 #define PLAIN_TEXT "Content-Type: text/plain; charset=utf-8\r\n"
 
 struct visit {
@@ -34,6 +41,12 @@ struct visit {
 
 	int status;	       /* the service's, or 0 */
 	struct evbuffer *held; /* until it is known not to echo a key */
+
+	/* Of a model call, which is read whole before it is reserved. */
+	struct evbuffer *body;
+	bool gathering;
+	int64_t attempt; /* the reservation's number, or 0 */
+	struct meter *meter;
 };
 
 static struct store *store;
@@ -46,14 +59,40 @@ gateway_init(struct store *opened)
 	store = opened;
 }
 
+static bool
+is_refused(const struct visit *v)
+{
+	return v->status >= 300;
+}
+
+static void
+stop(struct visit *v)
+{
+	bool billed = v->transfer != NULL && transfer_was_sent(v->transfer) &&
+	    !is_refused(v);
+	json_auto_t *ending = v->meter != NULL ? meter_finish(&v->meter) :
+						 json_object();
+
+	if (v->attempt != 0) {
+		json_object_update_new(ending,
+		    json_pack("{s:I,s:b}", "attempt", (json_int_t)v->attempt,
+			"unbilled", !billed));
+		journal_tell_take("call.settle", json_incref(ending), NULL, 0);
+	}
+	v->attempt = 0;
+	v->gathering = false;
+	call_free(&v->lookup);
+	transfer_free(&v->transfer);
+	buffer_freep(&v->body);
+}
+
 static void
 visit_free(void *arg)
 {
 	struct visit *v = arg;
 
 	LIST_REMOVE(v, entry);
-	call_free(&v->lookup);
-	transfer_free(&v->transfer);
+	stop(v);
 	visitor_free(&v->visitor);
 	route_clear(&v->route);
 	evbuffer_free(v->held);
@@ -66,8 +105,7 @@ visit_free(void *arg)
 static void
 finish(struct visit *v, bool whole)
 {
-	call_free(&v->lookup);
-	transfer_free(&v->transfer);
+	stop(v);
 	visitor_end(v->visitor, whole);
 }
 
@@ -77,6 +115,8 @@ status_of(enum errcode code)
 	switch (code) {
 	case ERR_INVALID:
 		return 400;
+	case ERR_CAPPED: /* engines would retry a 429 */
+		return 402;
 	case ERR_DENIED:
 		return 403;
 	case ERR_NOT_FOUND:
@@ -86,20 +126,34 @@ status_of(enum errcode code)
 	}
 }
 
+/* An engine shows the message of an error that is written as its provider's. */
+static void
+send_refusal(struct visit *v, int status, const char *why)
+{
+	bool as_provider = json_object_get(v->route.plan, "provider") != NULL;
+	char_auto *message = xasprintf("muster: %s", why);
+
+	route_blank(&v->route, message, strlen(message));
+
+	json_auto_t *error = json_pack("{s:s,s:{s:s,s:i,s:o}}", "type", "error",
+	    "error", "type", "muster_error", "code", status, "message",
+	    json_clean_string(message, strlen(message)));
+	char_auto *text = as_provider ? json_text(error) :
+					xasprintf("%s\n", message);
+	visitor_reply(v->visitor, status, as_provider ? JSON_TEXT : PLAIN_TEXT);
+	visitor_write(v->visitor, text, strlen(text));
+}
+
 static void
 refuse(const struct error *err, void *arg)
 {
 	struct visit *v = arg;
-	char_auto *text = xasprintf("muster: %s\n", err->msg);
 	bool begun = visitor_has_reply(v->visitor);
 
 	log_debug("service request failed conversation=%lld code=%s",
 	    (long long)v->conversation, errcode_name(err->code));
-	if (!begun) {
-		route_blank(&v->route, text, strlen(text));
-		visitor_reply(v->visitor, status_of(err->code), PLAIN_TEXT);
-		visitor_write(v->visitor, text, strlen(text));
-	}
+	if (!begun)
+		send_refusal(v, status_of(err->code), err->msg);
 	finish(v, !begun);
 }
 
@@ -185,7 +239,8 @@ pass_refusal(struct visit *v)
 		pass_redirect(v, location);
 		return;
 	}
-	if (v->status == 401)
+	if (v->status == 401 &&
+	    json_object_get(v->route.plan, "provider") == NULL)
 		explain_unauthorized(v);
 	else
 		pass_head(v);
@@ -194,20 +249,20 @@ pass_refusal(struct visit *v)
 	finish(v, true);
 }
 
-static bool
-is_refused(const struct visit *v)
-{
-	return v->status >= 300;
-}
-
 static void
 on_status(int status, int64_t retry_after_ms, void *arg)
 {
 	struct visit *v = arg;
 
 	v->status = status;
-	if (!is_refused(v))
-		pass_head(v);
+	if (is_refused(v))
+		return;
+	if (v->attempt != 0) {
+		char_auto *type = transfer_header(v->transfer, "Content-Type");
+
+		v->meter = meter_new(strcasestr(type ?: "", "json") == NULL);
+	}
+	pass_head(v);
 }
 
 static void
@@ -216,6 +271,8 @@ on_piece(const struct part *piece, void *arg)
 	struct visit *v = arg;
 
 	evbuffer_add(v->held, piece->data, piece->size);
+	if (v->meter != NULL)
+		meter_feed(v->meter, piece);
 
 	size_t size = evbuffer_get_length(v->held);
 	if (!is_refused(v)) {
@@ -263,10 +320,88 @@ call_service(struct visit *v)
 		.size = v->head->size,
 	};
 
-	if (!visitor_whole_body(v->visitor, &relay.body))
+	if (v->body != NULL) {
+		relay.body = part_of_buffer(v->body);
+		relay.size = (int64_t)relay.body.size;
+	} else if (!visitor_whole_body(v->visitor, &relay.body))
 		relay.pull = pull_body;
 	visitor_invite_body(v->visitor);
 	v->transfer = transfer_relay(&relay, VISITOR_SILENCE_MS, &handlers, v);
+}
+
+static void
+on_reserved(const struct record *reply, const struct error *refusal, void *arg)
+{
+	struct visit *v = arg;
+
+	call_free(&v->lookup);
+	if (refusal != NULL)
+		refuse(refusal, v);
+	else
+		call_service(v);
+}
+
+static int
+reserve(struct visit *v, struct error *err)
+{
+	static int64_t attempts;
+	struct part body = part_of_buffer(v->body);
+	json_t *call = meter_request(&body, err);
+
+	if (call == NULL)
+		return -1;
+	v->gathering = false;
+	v->attempt = ++attempts;
+	json_object_update(call, json_object_get(v->route.plan, "meter"));
+	json_object_update_new(call,
+	    json_pack("{s:I,s:I}", "conversation", (json_int_t)v->conversation,
+		"attempt", (json_int_t)v->attempt));
+	v->lookup = journal_call_take(
+	    "call.relay", call, NULL, 0, on_reserved, v);
+	return 0;
+}
+
+static int
+check_bodies(const struct visit *v, struct error *err)
+{
+	size_t all = 0, own = 0;
+	const struct visit *each;
+
+	if (evbuffer_get_length(v->body) > METER_BODY_MAX)
+		return fail(err, ERR_INVALID,
+		    "a model call is limited to %zu MiB", METER_BODY_MAX >> 20);
+	LIST_FOREACH (each, &visits, entry) {
+		size_t size = each->body ? evbuffer_get_length(each->body) : 0;
+
+		all += size;
+		own += each->conversation == v->conversation ? size : 0;
+	}
+	if (all > BODIES_MAX || own > BODIES_PER_CONVERSATION)
+		return fail(
+		    err, ERR_UNAVAILABLE, "too many large model calls at once");
+	return 0;
+}
+
+static void
+gather(struct visit *v)
+{
+	error_auto err = { 0 };
+	char piece[16384];
+	ssize_t size;
+
+	while ((size = visitor_read(v->visitor, piece, sizeof(piece))) > 0)
+		evbuffer_add(v->body, piece, (size_t)size);
+	if (check_bodies(v, &err) < 0 || (size == 0 && reserve(v, &err) < 0))
+		refuse(&err, v);
+}
+
+static void
+begin_metered(struct visit *v)
+{
+	v->body = evbuffer_new();
+	v->gathering = true;
+	visitor_invite_body(v->visitor);
+	gather(v);
 }
 
 static void
@@ -283,6 +418,8 @@ on_route(const struct record *reply, const struct error *refusal, void *arg)
 	else if (route_open(
 		     &v->route, reply->head, v->head->headers, store, &err) < 0)
 		refuse(&err, v);
+	else if (json_object_get(reply->head, "meter") != NULL)
+		begin_metered(v);
 	else
 		call_service(v);
 }
@@ -295,9 +432,9 @@ on_head(const struct visitor_head *head, void *arg)
 	error_auto err = { 0 };
 
 	v->head = head;
-	if (strcmp(head->host + length, GATEWAY_DOMAIN) != 0) {
+	if (strcmp(head->host + length, SERVICE_DOMAIN) != 0) {
 		fail(&err, ERR_INVALID,
-		    "a service's host is NAME" GATEWAY_DOMAIN);
+		    "a service's host is NAME" SERVICE_DOMAIN);
 		refuse(&err, v);
 		return;
 	}
@@ -315,7 +452,9 @@ on_readable(void *arg)
 {
 	struct visit *v = arg;
 
-	if (v->transfer != NULL)
+	if (v->gathering)
+		gather(v);
+	else if (v->transfer != NULL)
 		transfer_pull_again(v->transfer);
 }
 

@@ -10,8 +10,6 @@
 
 #include "egressd/store.h"
 
-#define GATEWAY_DOMAIN ".muster.internal"
-
 /* Before any request. The store must last. */
 void gateway_init(struct store *);
 

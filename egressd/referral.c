@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/hosts.h"
 #include "common/loop.h"
 #include "egressd/gateway.h"
 #include "egressd/referral.h"
@@ -11,10 +12,10 @@ static struct control *referrals;
 bool
 referral_is_due(const char *host)
 {
-	size_t length = strlen(host), domain = strlen(GATEWAY_DOMAIN);
+	size_t length = strlen(host), domain = strlen(SERVICE_DOMAIN);
 
 	return length > domain &&
-	    strcmp(host + length - domain, GATEWAY_DOMAIN) == 0;
+	    strcmp(host + length - domain, SERVICE_DOMAIN) == 0;
 }
 
 int

@@ -8,6 +8,7 @@
 #include "common/json.h"
 #include "egressd/route.h"
 #include "egressd/secret.h"
+#include "egressd/service.h"
 
 /* These are about one connection, or say who is asking. */
 static const char *const never_passed[] = { "Accept-Encoding", "Alt-Svc",
@@ -91,6 +92,25 @@ add_key(struct route *r, json_t *key, struct store *store, struct error *err)
 	return 0;
 }
 
+static int
+add_provider_key(struct route *r, struct store *store, struct error *err)
+{
+	const json_t *provider = json_object_get(r->plan, "provider");
+	char *header;
+
+	if (provider == NULL)
+		return 0;
+
+	char *key = store_key(store, json_get_string(provider, "name") ?: "",
+	    json_get_string(r->plan, "agent"));
+	append_take(&r->secrets, key);
+	/* An engine would take a 404 to be about its model. */
+	if (service_key_header(provider, key, &header, err) < 0)
+		return fail(err, ERR_DENIED, "%s", err->msg);
+	append_take(&r->headers, header);
+	return 0;
+}
+
 static bool
 sets_header(const json_t *plan, const char *name)
 {
@@ -135,7 +155,8 @@ route_open(struct route *r, json_t *plan, char *const *client_headers,
 
 	r->plan = json_incref(plan);
 	if (json_read(plan, err, "{s:s,s:o,s:o}", "url", &url, "keys", &keys,
-		"headers", &headers) < 0)
+		"headers", &headers) < 0 ||
+	    add_provider_key(r, store, err) < 0)
 		return -1;
 	for (size_t i = 0; i < json_array_size(keys); i++)
 		if (add_key(r, json_array_get(keys, i), store, err) < 0)

@@ -107,14 +107,13 @@ join(const char *base, const struct path *path, const char *subject)
 }
 
 int
-service_target(const json_t *provider, enum endpoint endpoint,
-    const char *subject, const char *key, struct target *t, struct error *err)
+service_key_header(
+    const json_t *provider, const char *key, char **header, struct error *err)
 {
-	const char *name, *api, *base;
-	size_t count = 0;
+	const char *name, *api;
 
-	if (json_read((json_t *)provider, err, "{s:s,s:s,s:s}", "name", &name,
-		"api", &api, "baseUrl", &base) < 0)
+	if (json_read((json_t *)provider, err, "{s:s,s:s}", "name", &name,
+		"api", &api) < 0)
 		return -1;
 
 	const struct service *service = service_find(api);
@@ -130,18 +129,31 @@ service_target(const json_t *provider, enum endpoint endpoint,
 		    "the key of provider %s holds a line break or another "
 		    "character that no key has; store it again",
 		    name);
+	*header = key != NULL ? xasprintf("%s%s", service->key_header, key) :
+				NULL;
+	return 0;
+}
 
+int
+service_target(const json_t *provider, enum endpoint endpoint,
+    const char *subject, const char *key, struct target *t, struct error *err)
+{
+	const char *api, *base;
+
+	if (json_read((json_t *)provider, err, "{s:s,s:s}", "api", &api,
+		"baseUrl", &base) < 0 ||
+	    service_key_header(provider, key, t->headers, err) < 0)
+		return -1;
+
+	const struct service *service = service_find(api);
 	if (endpoint == ENDPOINT_CALL)
 		t->url = join(base, &service->call, subject);
 	else
 		t->url = join(base,
 		    *subject ? &service->later_page : &service->first_page,
 		    subject);
-	if (key != NULL)
-		t->headers[count++] = xasprintf(
-		    "%s%s", service->key_header, key);
 	if (service->add_headers != NULL)
-		service->add_headers(t->headers + count);
+		service->add_headers(t->headers + (key != NULL));
 	return 0;
 }
 

@@ -31,4 +31,8 @@ int service_target(const json_t *provider, enum endpoint, const char *subject,
     const char *key, struct target *, struct error *);
 void target_clear(struct target *);
 
+/* The header that carries key, or NULL if none is needed. Fails likewise. */
+int service_key_header(
+    const json_t *provider, const char *key, char **header, struct error *);
+
 #endif

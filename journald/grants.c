@@ -11,8 +11,10 @@
 #include "common/workspace.h"
 #include "journald/agent_config.h"
 #include "journald/conversations.h"
+#include "journald/engines/catalog.h"
 #include "journald/git.h"
 #include "journald/grants.h"
+#include "journald/hosts.h"
 #include "journald/leases.h"
 #include "journald/mcp.h"
 #include "journald/processes.h"
@@ -105,13 +107,15 @@ grants_skill_folders(const json_t *config)
 static struct grants
 grants_of(const json_t *config)
 {
+	json_auto_t *hosts = hosts_listed(config);
 	struct grants g = {
 		.workspace = json_get_string(config, "workspace"),
 		.read_only = json_get_equals(config, "tier", "plan"),
+		.engine = engine_of(config),
+		.logs_in = engine_logs_in(config),
 		.mounts = json_array(),
 		.skills = grants_skill_folders(config),
-		.ports = host_rules_ports(
-		    json_object_get(config, "allowHosts")),
+		.ports = host_rules_ports(hosts),
 		.variables = json_object(),
 		.secrets = json_object(),
 	};
@@ -151,10 +155,12 @@ assignments(json_t *object)
 static json_t *
 describe(const struct grants *g, struct error *err)
 {
-	json_auto_t *fields = json_pack("{s:s?,s:i,s:O,s:O,s:O,s:o,s:o}",
-	    "workspace", g->workspace, "read_only", g->read_only, "mount",
-	    g->mounts, "skills", g->skills, "port", g->ports, "variable",
-	    assignments(g->variables), "secret", assignments(g->secrets));
+	json_auto_t *fields = json_pack(
+	    "{s:s?,s:i,s:O,s:O,s:O,s:o,s:o,s:s*,s:s*}", "workspace",
+	    g->workspace, "read_only", g->read_only, "mount", g->mounts,
+	    "skills", g->skills, "port", g->ports, "variable",
+	    assignments(g->variables), "secret", assignments(g->secrets),
+	    "engine", g->engine, "login", g->logs_in ? g->engine : NULL);
 	size_t count = json_array_size(g->mounts) +
 	    json_object_size(g->variables) + json_object_size(g->secrets);
 	char_auto *text = json_text(fields);
@@ -200,6 +206,8 @@ describe_part(
 	bool plain = part[strspn(part, PART_BYTES)] == '\0' &&
 	    strlen(part) <= PART_MAX;
 
+	/* Only the toolbox that runs an engine sees its login. */
+	g->engine = NULL;
 	for (size_t i = 0; plain && i < nitems(kinds); i++) {
 		size_t length = strlen(kinds[i].prefix);
 

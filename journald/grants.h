@@ -11,11 +11,13 @@ struct grants {
 	const char *workspace;
 	bool read_only; /* the workspace and every mount */
 	bool own_home;	/* a named toolbox's, which the agent's others lack */
-	json_t *mounts; /* ["DIR", "DIR:ro"] */
-	json_t *skills; /* ["DIR"], mounted read-only if they can be */
-	json_t *ports;	/* ["PORT"], of the server's loopback */
-	json_t *variables; /* {NAME: VALUE} */
-	json_t *secrets;   /* {NAME: CREDENTIAL} */
+	const char *engine; /* whose installation it sees, or NULL */
+	bool logs_in;	    /* its home is that engine's, not the agent's */
+	json_t *mounts;	    /* ["DIR", "DIR:ro"] */
+	json_t *skills;	    /* ["DIR"], mounted read-only if they can be */
+	json_t *ports;	    /* ["PORT"], of the server's loopback */
+	json_t *variables;  /* {NAME: VALUE} */
+	json_t *secrets;    /* {NAME: CREDENTIAL} */
 };
 
 /*

@@ -9,8 +9,10 @@
 #include "common/text.h"
 #include "journald/agent_config.h"
 #include "journald/agents.h"
+#include "journald/engines/catalog.h"
 #include "journald/hosts.h"
 #include "journald/processes.h"
+#include "journald/projects/settings.h"
 #include "journald/sql.h"
 
 #define THIS_CONVERSATION "Allow for this conversation"
@@ -29,7 +31,7 @@ struct visit {
 	int64_t root; /* of its tree of sub-agents */
 	int64_t turn; /* 0 if none is live */
 	bool attended;
-	json_t *config;
+	json_t *config, *rules;
 	char *agent; /* as a command names it */
 	struct endpoint to;
 	char *rule;
@@ -39,8 +41,18 @@ static void
 visit_clear(struct visit *v)
 {
 	json_decref(v->config);
+	json_decref(v->rules);
 	free(v->agent);
 	free(v->rule);
+}
+
+json_t *
+hosts_listed(const json_t *config)
+{
+	json_t *rules = engine_hosts(config);
+
+	json_array_extend(rules, json_object_get(config, "allowHosts"));
+	return rules;
 }
 
 static int
@@ -58,13 +70,14 @@ visit_load(struct request *req, struct visit *v, struct error *err)
 	    sql_number("SELECT root FROM child WHERE conversation = ?", "i", v->conversation) ?:
 	    v->conversation;
 
+	char_auto *between_turns = settings_config(conversation);
 	stmt_auto *q = sql_bind(
-	    "SELECT coalesce(l.config, a.config), a.name, a.id, l.turn,"
+	    "SELECT coalesce(l.config, ?), a.name, a.id, l.turn,"
 	    " c.kind IN ('user', 'legacy', 'subagent') FROM conversation c"
 	    " JOIN agent a ON a.id = c.agent"
 	    " LEFT JOIN lease l ON l.conversation = c.key WHERE c.key = ?"
 	    " AND c.deleted_at IS NULL AND a.status != 'disabled'",
-	    "i", v->conversation);
+	    "si", between_turns, v->conversation);
 	if (!sql_row(q))
 		return fail(err, ERR_DENIED,
 		    "the conversation is gone, or its agent is disabled");
@@ -72,6 +85,7 @@ visit_load(struct request *req, struct visit *v, struct error *err)
 	const char *name = sql_text(q, 1);
 	bool plain = *name != '-' && name[strspn(name, PLAIN_BYTES)] == '\0';
 	v->config = agent_config_load(sql_text(q, 0));
+	v->rules = hosts_listed(v->config);
 	v->agent = xstrdup(plain ? name : sql_text(q, 2));
 	v->turn = sqlite3_column_int64(q, 3);
 	v->attended = v->turn != 0 && sqlite3_column_int(q, 4);
@@ -101,7 +115,7 @@ allow(struct request *req, const struct visit *v)
 {
 	return reply_take(req,
 	    json_pack("{s:s,s:s,s:O*}", "verdict", "allowed", "agent", v->agent,
-		"rules", json_object_get(v->config, "allowHosts")));
+		"rules", v->rules));
 }
 
 static int
@@ -139,7 +153,7 @@ open_request(struct request *req, const struct visit *v)
 
 	request_open(req,
 	    &(struct question){ v->conversation, v->turn, "host", NULL, v->rule,
-		text, options, detail });
+		text, options, detail, NULL });
 }
 
 /* A yes holds for the conversation, and a no for the turn. */
@@ -193,7 +207,7 @@ judge(struct request *req, bool ask, struct error *err)
 
 	if (visit_load(req, &v, err) < 0)
 		return -1;
-	if (host_rules_list(json_object_get(v.config, "allowHosts"), &v.to))
+	if (host_rules_list(v.rules, &v.to))
 		return allow(req, &v);
 	if (endpoint_address(&v.to, &address) && !address_is_public(&address)) {
 		char_auto *rule = xasprintf(

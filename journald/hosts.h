@@ -17,6 +17,9 @@ int host_answered(struct request *, const struct answer *, struct error *);
 /* Has each proxy ask again for the connections that wait. */
 void hosts_announce(struct request *);
 
+/* A configuration's rules and its engine's, for the caller to own. */
+json_t *hosts_listed(const json_t *config);
+
 /* Checks allowHosts in a configuration whose members have their types. */
 int hosts_check_rules(const json_t *config, struct error *);
 

@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "journald/agent_config.h"
+#include "journald/engines/models.h"
 #include "journald/git.h"
 #include "journald/mcp.h"
 #include "journald/projects/settings.h"
@@ -15,6 +16,7 @@ static const struct {
 	service_fn *resolve;
 } kinds[] = {
 	{ "git", git_route },
+	{ "model", models_route },
 	{ "search", websearch_route },
 	{ "mcp-", mcp_route },
 };
@@ -42,6 +44,20 @@ route_add_login(json_t *route, const char *user, const char *credential)
 	json_array_append_new(json_object_get(route, "keys"),
 	    json_pack("{s:s,s:s,s:s,s:s}", "header", "Authorization", "prefix",
 		"Basic ", "credential", credential, "user", user));
+}
+
+void
+route_add_provider(json_t *route, json_t *provider, const char *agent)
+{
+	json_object_update_new(route,
+	    json_pack("{s:O,s:s}", "provider", provider, "agent", agent));
+}
+
+void
+route_meter_take(json_t *route, json_t *model)
+{
+	json_object_set_new(
+	    route, "meter", json_pack("{s:o*}", "model", model));
 }
 
 void

@@ -37,6 +37,13 @@ void route_add_key(
 /* Basic authentication. A credential USER:PASSWORD brings its own user. */
 void route_add_login(json_t *, const char *user, const char *credential);
 
+/* Sends the key with which the agent of this id calls that provider. */
+void route_add_provider(json_t *, json_t *provider, const char *agent);
+
+/* Makes it a model call, whose spend counts. model is NULL if the body has it.
+ */
+void route_meter_take(json_t *, json_t *model);
+
 /* A header that is no secret. */
 void route_add_header(json_t *, const char *header, const char *value);
 

@@ -73,11 +73,11 @@ spend_reserve(const struct reservation *r, int64_t now, struct error *err)
 		return -1;
 	sql_run("INSERT INTO reservation SELECT NULL, ?, ?, t.key, ?, ?, ?, ?,"
 		" ?, ?, (SELECT coalesce(max(seq), 0) FROM event"
-		" WHERE conversation = t.conversation) FROM turn t"
+		" WHERE conversation = t.conversation), ? FROM turn t"
 		" WHERE key = ?",
-	    "iisssiiii", r->holder, r->attempt, day_of(now).text, payer,
+	    "iisssiiibi", r->holder, r->attempt, day_of(now).text, payer,
 	    r->model, r->size, need[MEASURE_TOKENS], need[MEASURE_COST],
-	    r->turn);
+	    r->relayed, r->turn);
 	return 0;
 }
 
@@ -202,7 +202,8 @@ void
 spend_close_turn(int64_t turn)
 {
 	for (int64_t key;
-	     (key = sql_number("SELECT key FROM reservation WHERE turn = ?",
+	     (key = sql_number(
+		  "SELECT key FROM reservation WHERE turn = ? AND NOT relayed",
 		  "i", turn)) != 0;)
 		settle_unreported(key);
 }

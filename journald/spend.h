@@ -15,6 +15,7 @@ struct reservation {
 	const char *model;
 	int64_t size;	    /* of the request, in bytes of text */
 	int64_t max_tokens; /* of the reply; 0 if no limit is set */
+	bool relayed;	    /* it is an engine's, and may outlast its turn */
 };
 
 /* Fails with ERR_CAPPED. */

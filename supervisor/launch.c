@@ -12,6 +12,7 @@
 
 #include "common/alloc.h"
 #include "common/control.h"
+#include "common/engine_settings.h"
 #include "common/log.h"
 #include "common/places.h"
 #include "common/workspace.h"
@@ -27,7 +28,7 @@
 #include "supervisor/state.h"
 #include "supervisor/systemd.h"
 
-#define FOLDERS_MAX (3 + MOUNTS_MAX + SKILL_FOLDERS_MAX)
+#define FOLDERS_MAX (4 + MOUNTS_MAX + SKILL_FOLDERS_MAX)
 #define TOOL_PATH "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 
 /* A toolbox works in the first folder, and a daemon if that is writable. */
@@ -116,18 +117,33 @@ add_surveyed(struct folders *f, const struct launch *l, const char *workspace)
 }
 
 static int
+add_engine(struct folders *f, const char *name, struct error *err)
+{
+	char_auto *path = xasprintf(ENGINES "/%s", name);
+
+	if (*name == '\0')
+		return 0;
+	return add_folder_take(
+	    f, path, inside_path(path, "engine"), false, err);
+}
+
+static int
 open_granted(struct folders *f, const struct launch *l, struct error *err)
 {
 	bool writable = control_number(l->grants, "read_only") == 0;
-	char_auto *home = xasprintf(
-	    "homes/%s%s", l->agent, control_get(l->grants, "home"));
+	const char *login = control_get(l->grants, "login");
+	char_auto *home = *login != '\0' ?
+	    xasprintf("homes/" ENGINE_SECTION "%s", login) :
+	    xasprintf("homes/%s%s", l->agent, control_get(l->grants, "home"));
 	char_auto *workspace = workspace_check(
 	    control_get(l->grants, "workspace"), state.path, err);
 
 	if (workspace == NULL ||
 	    add_folder_take(f, workspace, xstrdup(workspace), writable, err) <
 		0 ||
-	    add_folder_take(f, home, inside_path(home, "home"), true, err) < 0)
+	    add_folder_take(f, home, inside_path(home, "home"), true, err) <
+		0 ||
+	    add_engine(f, control_get(l->grants, "engine"), err) < 0)
 		return -1;
 	for (const char *m = NULL; (m = control_next(l->grants, "mount", m));)
 		if (add_mount(f, m, writable, err) < 0)

@@ -27,6 +27,7 @@ static struct door {
 } doors[1 + HOST_PORTS_MAX];
 static size_t ndoors;
 
+static int proxy_port;
 static struct timer *retry;
 static struct control *proxy;
 static json_t *notices; /* by place */
@@ -132,11 +133,11 @@ network_forward(int port)
 void
 network_open(void)
 {
-	int port = open_door(settings.sandbox ? PROXY_PORT : 0, false);
-	if (port < 0)
+	proxy_port = open_door(settings.sandbox ? PROXY_PORT : 0, false);
+	if (proxy_port < 0)
 		fatal("cannot listen for the tools' proxy: %m");
 
-	char_auto *url = xasprintf("http://127.0.0.1:%d", port);
+	char_auto *url = xasprintf("http://127.0.0.1:%d", proxy_port);
 
 	/* Programs differ in which case they read. */
 	setenv("http_proxy", url, 1);
@@ -149,6 +150,15 @@ network_open(void)
 
 	notices = json_object();
 	retry = timer_new(await_client, NULL);
+}
+
+char *
+network_direct_url(const char *url)
+{
+	if (!text_matches(url, "^http://[^/.]+" SERVICE_DOMAIN "(/|$)"))
+		return xstrdup(url);
+	return xasprintf(
+	    "http://127.0.0.1:%d/%s", proxy_port, url + strlen("http://"));
 }
 
 char *

@@ -8,6 +8,12 @@
 /* Listens, and sets the variables that send commands there. */
 void network_open(void);
 
+/*
+ * A keyed service's address, as a program can use it without a proxy. The
+ * caller frees it. Any other address is only copied.
+ */
+char *network_direct_url(const char *url);
+
 /* Has a port of the toolbox's loopback lead to that of the server's. */
 void network_forward(int port);
 

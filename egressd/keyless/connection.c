@@ -245,10 +245,11 @@ refer(struct connection *c, const char *head)
 }
 
 static void
-on_head(const char *text, void *arg)
+on_head(const char *written, void *arg)
 {
 	struct connection *c = arg;
 	int cause = errno;
+	char_auto *text = written != NULL ? head_spell_service(written) : NULL;
 	error_auto err = { 0 };
 
 	timer_stop(c->deadline);

@@ -212,3 +212,16 @@ head_chunk_size(const char *line)
 		return -1;
 	return strtoll(line, NULL, 16);
 }
+
+char *
+head_spell_service(const char *text)
+{
+	const char *target = text + strcspn(text, " \n");
+
+	if (strncmp(target, " /", 2) != 0 ||
+	    strncmp(target + 2 + strcspn(target + 2, "./ \n"), SERVICE_DOMAIN,
+		strlen(SERVICE_DOMAIN)) != 0)
+		return xstrdup(text);
+	return xasprintf(
+	    "%.*s " SCHEME "%s", (int)(target - text), text, target + 2);
+}

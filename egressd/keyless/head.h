@@ -37,4 +37,10 @@ char *head_refusal(int status, const char *why);
 /* The size that a chunk's first line gives, or -1. */
 int64_t head_chunk_size(const char *line);
 
+/*
+ * A client that knows no proxy asks us for /NAME.muster.internal/PATH. This
+ * copies a head, with such a target written as the address that it stands for.
+ */
+char *head_spell_service(const char *);
+
 #endif

@@ -1,7 +1,129 @@
 #include <string.h>
 
-#include "common/json.h"
+#include "common/alloc.h"
+#include "common/child.h"
+#include "common/engine_settings.h"
+#include "common/hosts.h"
+#include "common/workspace.h"
 #include "journald/engines/catalog.h"
+#include "journald/engines/models.h"
+#include "journald/server.h"
+
+#define LOGIN "login"
+#define ALL_APIS "anthropic openai-chat openai-responses gemini"
+#define ALL_TIERS "plan workspace full"
+#define COMMAND_WORDS_MAX 256
+
+/* Lists are words with spaces between them, as in muster.conf. */
+static const struct entry {
+	const char *name, *title, *protocol;
+	const char *package, *command;
+	const char *login, *login_hosts;
+	const char *apis, *tiers, *abilities;
+	bool untried; /* its driver has never met the real one */
+} entries[] = {
+	{
+	    .name = "native",
+	    .title = "Muster's own loop",
+	    .protocol = "native",
+	    .apis = ALL_APIS,
+	    .abilities = "approvals questions steer compaction images usage",
+	},
+	{
+	    .name = "claude",
+	    .title = "Claude Code",
+	    .protocol = "claude",
+	    .package = "@anthropic-ai/claude-code",
+	    .login = "auth login",
+	    .login_hosts = "api.anthropic.com claude.ai claude.com "
+			   "platform.claude.com console.anthropic.com",
+	    .apis = "anthropic",
+	    .abilities = "approvals questions steer compaction images usage",
+	},
+	{
+	    .name = "codex",
+	    .title = "Codex",
+	    .protocol = "codex",
+	    .package = "@openai/codex",
+	    .login = "login --device-auth",
+	    .login_hosts = "api.openai.com auth.openai.com chatgpt.com",
+	    .apis = "openai-responses",
+	    .abilities = "approvals questions steer compaction images usage",
+	},
+	{
+	    .name = "pi",
+	    .title = "Pi",
+	    .protocol = "pi",
+	    .package = "@earendil-works/pi-coding-agent",
+	    .login_hosts = "api.anthropic.com claude.ai platform.claude.com "
+			   "api.openai.com auth.openai.com chatgpt.com",
+	    .apis = ALL_APIS,
+	    .abilities = "approvals steer compaction images usage",
+	},
+	{
+	    .name = "opencode",
+	    .title = "OpenCode",
+	    .protocol = "acp",
+	    .package = "opencode-ai",
+	    .login = "auth login",
+	    .login_hosts = "opencode.ai models.dev api.openai.com "
+			   "auth.openai.com chatgpt.com",
+	    .apis = ALL_APIS,
+	    .abilities = "approvals images usage",
+	},
+	{
+	    .name = "gemini",
+	    .title = "Gemini CLI",
+	    .protocol = "acp",
+	    .package = "@google/gemini-cli",
+	    .login_hosts = "accounts.google.com oauth2.googleapis.com "
+			   "www.googleapis.com cloudcode-pa.googleapis.com "
+			   "generativelanguage.googleapis.com",
+	    .apis = "gemini",
+	    .abilities = "approvals images usage",
+	},
+	{
+	    .name = "qoder",
+	    .title = "Qoder",
+	    .protocol = "claude",
+	    .package = "@qoder-ai/qodercli",
+	    .login_hosts = "qoder.com *.qoder.com *.qoder.sh",
+	    .tiers = "workspace full",
+	    .abilities = "approvals questions images usage",
+	    .untried = true,
+	},
+	{
+	    .name = "codebuddy",
+	    .title = "CodeBuddy",
+	    .protocol = "acp",
+	    .package = "@tencent-ai/codebuddy-code",
+	    .login_hosts = "*.codebuddy.ai *.codebuddy.cn copilot.tencent.com",
+	    .abilities = "approvals questions",
+	    .untried = true,
+	},
+	{
+	    .name = "dsh",
+	    .title = "dsh",
+	    .protocol = "acp",
+	    .package = "@deepseek-ai/dsh",
+	    .login_hosts = "api.deepseek.com",
+	    .apis = "anthropic",
+	    .abilities = "approvals",
+	    .untried = true,
+	},
+	{
+	    .name = "zcode",
+	    .title = "ZCode",
+	    .protocol = "zcode",
+	    .command = "zcode",
+	    .login_hosts = "*.z.ai open.bigmodel.cn",
+	    .abilities = "approvals steer",
+	    .untried = true,
+	},
+};
+
+/* Not listed, as each agent brings its own command. */
+static const struct entry plain = { .protocol = "plain", .apis = ALL_APIS };
 
 const char *
 engine_of(const json_t *config)
@@ -11,29 +133,255 @@ engine_of(const json_t *config)
 	    json_get_string(config, "engine");
 }
 
+static const struct entry *
+find(const char *name)
+{
+	for (size_t i = 0; i < nitems(entries); i++)
+		if (strcmp(name, entries[i].name) == 0)
+			return &entries[i];
+	return strcmp(name, "plain") == 0 ? &plain : NULL;
+}
+
+static json_t *
+text_of(const char *name, const char *key, const char *otherwise)
+{
+	char_auto *set = engine_settings_get(settings.engines, name, key);
+
+	return json_string(set ?: otherwise);
+}
+
+static json_t *
+words_of(
+    const char *name, const char *key, const char *otherwise, const char *gaps)
+{
+	char_auto *set = engine_settings_get(settings.engines, name, key);
+
+	return json_words(set ?: otherwise ?: "", gaps);
+}
+
+json_t *
+engine_load(const char *name, struct error *err)
+{
+	static const struct entry operators = { .protocol = "acp" };
+	char_auto *command = engine_settings_get(
+	    settings.engines, name, "command");
+	char_auto *package = engine_settings_get(
+	    settings.engines, name, "package");
+	const struct entry *e = find(name);
+
+	if (e == NULL && (command != NULL || package != NULL))
+		e = &operators;
+	if (e == NULL) {
+		fail(err, ERR_NOT_FOUND,
+		    "there is no engine named %.64s; pick one from `muster "
+		    "engine list`, or add it as muster-engines(7) says",
+		    name);
+		return NULL;
+	}
+	return json_pack(
+	    "{s:s,s:s,s:o,s:o?,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:b}", "name",
+	    name, "title", e->title ?: name, "protocol",
+	    text_of(name, "protocol", e->protocol), "package",
+	    json_string(package ?: e->package), "wantedVersion",
+	    text_of(name, "version", "latest"), "command",
+	    json_words(command ?:
+		    package    ? "" :
+		    e->command ?:
+				 "",
+		" "),
+	    "login", words_of(name, "login", e->login, " "), "hosts",
+	    words_of(name, "hosts", NULL, " ,"), "loginHosts",
+	    words_of(name, "login_hosts", e->login_hosts, " ,"), "apis",
+	    words_of(name, "apis", e->apis, " ,"), "tiers",
+	    words_of(name, "tiers", e->tiers ?: ALL_TIERS, " ,"), "abilities",
+	    json_words(e->abilities ?: "", " "), "untried", e->untried);
+}
+
+int
+engine_list(struct request *req, struct error *err)
+{
+	json_auto_t *lines = json_words(settings.engines, "\n");
+	json_auto_t *names = json_object();
+	json_t *all = json_array(), *value;
+	const char *name;
+	size_t i;
+
+	for (i = 0; i < nitems(entries); i++)
+		json_object_set_new(names, entries[i].name, json_true());
+	json_array_foreach (lines, i, value)
+		json_object_setn_new(names, json_string_value(value),
+		    strcspn(json_string_value(value), "."), json_true());
+	json_object_foreach (names, name, value) {
+		error_auto incomplete = { 0 };
+
+		json_array_append_new(all, engine_load(name, &incomplete));
+	}
+	return reply_take(req, json_pack("{s:o}", "engines", all));
+}
+
+bool
+engine_logs_in(const json_t *config)
+{
+	const char *model = json_get_string(config, "model") ?: "";
+
+	return engine_of(config) != NULL &&
+	    (strcmp(model, LOGIN) == 0 ||
+		strncmp(model, LOGIN ":", strlen(LOGIN ":")) == 0);
+}
+
+/* As the engine names it; empty for its default. */
+static const char *
+model_of(const json_t *config)
+{
+	const char *model = json_get_string(config, "model") ?: "";
+
+	model += strcspn(model, engine_logs_in(config) ? ":" : "/");
+	return model + (*model != '\0');
+}
+
+static bool
+is_command(const json_t *words)
+{
+	for (size_t i = 0; i < json_array_size(words); i++)
+		if (!json_is_string(json_array_get(words, i)))
+			return false;
+	return json_string_length(json_array_get(words, 0)) > 0 &&
+	    json_array_size(words) <= COMMAND_WORDS_MAX;
+}
+
+static int
+check_options(const json_t *engine, json_t *options, struct error *err)
+{
+	json_t *command = json_object_get(options, "command");
+
+	if (command != NULL && !is_command(command))
+		return fail(err, ERR_INVALID,
+		    "engineOptions.command must be an array of 1 to %d strings",
+		    COMMAND_WORDS_MAX);
+	if (command == NULL && json_get_string(engine, "package") == NULL &&
+	    !is_command(json_object_get(engine, "command")))
+		return fail(err, ERR_INVALID,
+		    "engine %s needs engineOptions.command",
+		    json_get_string(engine, "name"));
+	return 0;
+}
+
+static int
+check_hosts(const json_t *config, struct error *err)
+{
+	json_auto_t *hosts = engine_hosts(config);
+
+	for (size_t i = 0; i < json_array_size(hosts); i++) {
+		const char *host = json_string_value(json_array_get(hosts, i));
+		char_auto *rule = host_rule_normalize(host, err);
+
+		if (rule == NULL)
+			return fail(err, ERR_INVALID,
+			    "host %s of [engine.%s] in muster.conf: %s", host,
+			    engine_of(config), err->msg);
+	}
+	return 0;
+}
+
+int
+engine_check(const json_t *config, struct error *err)
+{
+	const char *name = engine_of(config);
+	const char *tier = json_get_string(config, "tier") ?: "workspace";
+	json_t *options = json_object_get(config, "engineOptions");
+
+	if (name == NULL && json_object_size(options) > 0)
+		return fail(err, ERR_INVALID,
+		    "engineOptions are only for an outside engine");
+	if (name == NULL)
+		return 0;
+
+	json_auto_t *engine = engine_load(name, err);
+	if (engine == NULL)
+		return fail(err, ERR_INVALID, "%s", err->msg);
+	if (!json_lists(json_object_get(engine, "tiers"), tier))
+		return fail(err, ERR_INVALID, "engine %s lacks the tier %s",
+		    name, tier);
+	if (*model_of(config) == '\0' &&
+	    !json_get_equals(config, "model", LOGIN))
+		return fail(err, ERR_INVALID,
+		    "an engine's model is PROVIDER/MODEL, or for its own "
+		    "login, " LOGIN " or " LOGIN ":MODEL");
+	return check_hosts(config, err) < 0 ?
+	    -1 :
+	    check_options(engine, options, err);
+}
+
+json_t *
+engine_hosts(const json_t *config)
+{
+	error_auto err = { 0 };
+	json_auto_t *engine = engine_of(config) != NULL ?
+	    engine_load(engine_of(config), &err) :
+	    NULL;
+	json_t *hosts = json_array();
+
+	json_array_extend(hosts, json_object_get(engine, "hosts"));
+	if (engine_logs_in(config))
+		json_array_extend(hosts, json_object_get(engine, "loginHosts"));
+	return hosts;
+}
+
+char *
+engine_folder(const char *name)
+{
+	return settings.sandbox ?
+	    xstrdup(SANDBOX_ROOT "/engine") :
+	    xasprintf("%s/" ENGINES "/%s", server.data_dir, name);
+}
+
+/* The agent's, else the operator's, else what is installed. */
+static void
+add_command(json_t *spec, const json_t *engine, const json_t *options)
+{
+	const char *name = json_get_string(engine, "name");
+	json_t *command = json_object_get(options, "command") ?:
+	    json_object_get(engine, "command");
+	char_auto *folder = engine_folder(name);
+	char_auto *program = xasprintf("%s/current/run", folder);
+
+	if (is_command(command))
+		json_object_set(spec, "command", command);
+	else
+		json_object_update_new(spec,
+		    json_pack("{s:[o],s:o}", "command",
+			json_clean_string(program, strlen(program)), "missing",
+			json_sprintf("it is not installed; run `muster engine "
+				     "install %s`",
+			    name)));
+}
+
 json_t *
 engine_spec(const json_t *config, struct error *err)
 {
 	json_t *options = json_object_get(config, "engineOptions");
-	json_t *command = json_object_get(options, "command");
-	const char *model = strchr(json_get_string(config, "model") ?: "", '/');
-	bool sound = json_array_size(command) > 0;
+	const char *model = model_of(config);
 
-	for (size_t i = 0; i < json_array_size(command); i++)
-		sound &= json_is_string(json_array_get(command, i));
-	if (!sound) {
-		fail(err, ERR_INVALID,
-		    "the agent's engineOptions.command must be an array of "
-		    "words");
+	/* The settings may have changed since the agent was made. */
+	if (engine_check(config, err) < 0)
 		return NULL;
-	}
-	return json_pack("{s:s,s:s,s:O,s:O,s:s*,s:s*,s:s,s:s,s:O*}", "engine",
-	    engine_of(config), "protocol",
-	    json_get_string(options, "protocol") ?: engine_of(config),
-	    "command", command, "options", options, "model",
-	    model ? model + 1 : NULL, "thinking",
+
+	json_auto_t *engine = engine_load(engine_of(config), err);
+	json_auto_t *spec = json_pack("{s:s,s:s,s:o,s:s*,s:s*,s:s,s:s}",
+	    "engine", engine_of(config), "protocol",
+	    json_get_string(options, "protocol") ?:
+		json_get_string(engine, "protocol"),
+	    "options", json_incref(options) ?: json_object(), "model",
+	    *model ? model : NULL, "thinking",
 	    json_get_string(config, "thinking"), "tier",
 	    json_get_string(config, "tier") ?: "workspace", "instructions",
-	    json_get_string(config, "systemPrompt") ?: "", "provider",
-	    json_object_get(options, "provider"));
+	    json_get_string(config, "systemPrompt") ?: "");
+	add_command(spec, engine, options);
+	if (json_object_set(
+		spec, "provider", json_object_get(options, "provider")) < 0 &&
+	    !engine_logs_in(config) &&
+	    json_object_set_new(spec, "provider", models_offer(config, err)) <
+		0)
+		return NULL;
+	return json_incref(spec);
 }

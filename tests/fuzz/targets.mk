@@ -17,7 +17,8 @@ fuzz_archive = 1500 $(addprefix archive/,checksum.c interrupt.c layout.c \
 	manifest.c reader.c writer.c)
 fuzz_definitions = 10000 $(FUZZ_TOOLSET)
 fuzz_frames = 20000 api/frames.c channeld/openai_request.c $(FUZZ_FORMATS)
-fuzz_gateway = 5000 $(addprefix egressd/,route.c secret.c visitor.c)
+fuzz_gateway = 5000 $(addprefix egressd/,route.c secret.c service.c \
+	visitor.c)
 fuzz_journal = 4000 $(filter-out %/main.c,$(call sources,journald))
 fuzz_json = 20000 toolbox/input.c
 fuzz_link = 5000

@@ -60,7 +60,7 @@ class Run:
 class Puppet:
     """An agent whose engine is played by the test."""
 
-    def __init__(self, server, engine="plain", model="none/none",
+    def __init__(self, server, engine="plain", model="login",
                  options=None, **config):
         self.server, self.runs = server, []
         self.folder = server.home / unique("puppet")
