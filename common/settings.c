@@ -1,13 +1,14 @@
 #include <ctype.h>
-#include <regex.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/alloc.h"
 #include "common/cap.h"
+#include "common/engine_settings.h"
 #include "common/limit.h"
 #include "common/settings.h"
+#include "common/text.h"
 
 #define ORIGIN "[a-z][a-z0-9+.-]*://[^/,?#@[:space:]]+"
 #define PROXY                                                     \
@@ -176,18 +177,6 @@ field(const struct settings *s, const struct setting *row)
 	return (char *)s + row->offset;
 }
 
-static bool
-matches(const char *pattern, const char *text)
-{
-	regex_t re;
-
-	if (regcomp(&re, pattern, REG_EXTENDED | REG_NOSUB) != 0)
-		abort();
-	bool found = regexec(&re, text, 0, NULL, 0) == 0;
-	regfree(&re);
-	return found;
-}
-
 static int
 set_text(char **slot, const struct setting *row, const char *value,
     struct error *err)
@@ -196,7 +185,8 @@ set_text(char **slot, const struct setting *row, const char *value,
 
 	for (char *c = text; row->folded && *c != '\0'; c++)
 		*c = (char)tolower((unsigned char)*c);
-	if (strcmp(text, row->initial) != 0 && !matches(row->pattern, text)) {
+	if (strcmp(text, row->initial) != 0 &&
+	    !text_matches(text, row->pattern)) {
 		fail(err, ERR_INVALID, "%s must be %s", row->name, row->wanted);
 		return row->secret ?
 		    -1 :
@@ -245,6 +235,9 @@ int
 settings_set(
     struct settings *s, const char *name, const char *value, struct error *err)
 {
+	if (strncasecmp(name, ENGINE_SECTION, strlen(ENGINE_SECTION)) == 0)
+		return engine_settings_add(
+		    &s->engines, name + strlen(ENGINE_SECTION), value, err);
 	for (size_t i = 0; i < nitems(table); i++) {
 		const struct setting *row = &table[i];
 
@@ -265,7 +258,7 @@ settings_init(struct settings *s)
 {
 	error_auto err = { 0 };
 
-	*s = (struct settings){ 0 };
+	*s = (struct settings){ .engines = xstrdup("") };
 	for (size_t i = 0; i < nitems(table); i++)
 		if (settings_set(s, table[i].name, table[i].initial, &err) < 0)
 			abort();
@@ -277,6 +270,7 @@ settings_clear(struct settings *s)
 	for (size_t i = 0; i < nitems(table); i++)
 		if (table[i].pattern != NULL)
 			free(*(char **)field(s, &table[i]));
+	free(s->engines);
 	*s = (struct settings){ 0 };
 }
 
@@ -314,6 +308,8 @@ settings_receive(struct settings *s, const struct control_message *m)
 	for (size_t i = 0; i < nitems(table); i++)
 		settings_set(
 		    s, table[i].name, control_get(m, table[i].name), &err);
+	free(s->engines);
+	s->engines = xstrdup(control_get(m, ENGINE_SECTION));
 }
 
 bool

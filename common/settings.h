@@ -72,6 +72,7 @@ struct settings {
 	long engine_silence_seconds;
 	long engine_stop_seconds;
 	long engine_idle_seconds;
+	char *engines; /* see engine_settings.h */
 
 	long provider_silence_seconds;
 	long provider_retries;

@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "common/workspace.h"
 #include "journald/agent_config.h"
+#include "journald/engines/catalog.h"
 #include "journald/git.h"
 #include "journald/grants.h"
 #include "journald/hosts.h"
@@ -329,7 +330,7 @@ agent_config_store(json_t *config, const char *id, struct error *err)
 	    workspace_check(given, server.data_dir, err);
 
 	if (workspace == NULL || grants_check(config, err) < 0 ||
-	    hosts_check_rules(config, err) < 0)
+	    hosts_check_rules(config, err) < 0 || engine_check(config, err) < 0)
 		return NULL;
 	json_object_set_new(config, "workspace",
 	    json_string(path_within(workspace, server.data_dir) ?

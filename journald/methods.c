@@ -17,6 +17,8 @@
 #include "journald/children/views.h"
 #include "journald/context.h"
 #include "journald/devices.h"
+#include "journald/engines/catalog.h"
+#include "journald/engines/models.h"
 #include "journald/engines/turns.h"
 #include "journald/events.h"
 #include "journald/examination.h"
@@ -60,6 +62,7 @@ static const struct method methods[] = {
 	{ "step.commit_synced", FROM_AGENTD, EFFECT_SYNC, step_commit },
 	{ "step.finish", FROM_AGENTD, EFFECT_SYNC, step_finish },
 
+	{ "engine.list", FROM_MGMTD, EFFECT_READ, engine_list },
 	{ "engine.start", FROM_AGENTD, EFFECT_SYNC, engine_start },
 	{ "engine.orders", FROM_AGENTD, EFFECT_WRITE, engine_orders },
 	{ "engine.session", FROM_AGENTD, EFFECT_WRITE, engine_note_session },
@@ -87,7 +90,9 @@ static const struct method methods[] = {
 	{ "survey.open", FROM_AGENTD | FROM_FRONT, EFFECT_READ, survey_open },
 	{ "survey.keep", FROM_AGENTD, EFFECT_WRITE, survey_keep },
 	{ "call.authorize", FROM_EGRESSD, EFFECT_WRITE, lease_authorize_call },
-	{ "call.settle", FROM_AGENTD, EFFECT_WRITE, spend_settle },
+	{ "call.relay", FROM_EGRESSD, EFFECT_WRITE, models_reserve },
+	{ "call.settle", FROM_AGENTD | FROM_EGRESSD, EFFECT_WRITE,
+	    spend_settle },
 	{ "usage.report", FROM_MGMTD, EFFECT_READ, usage_report },
 
 	{ "turn.accept", FROM_CHANNELD, EFFECT_SYNC, turn_accept },

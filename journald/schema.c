@@ -337,6 +337,7 @@ static const char *const migrations[] = {
 	" input INTEGER, body TEXT, UNIQUE (turn, input));"
 	"CREATE TABLE engine_session ("
 	" conversation INTEGER PRIMARY KEY, id TEXT NOT NULL);"
+	"ALTER TABLE reservation ADD COLUMN relayed INTEGER NOT NULL DEFAULT 0;"
 	/* The engine's own id for it. */
 	"ALTER TABLE request ADD COLUMN ref TEXT;"
 	"ALTER TABLE turn ADD COLUMN retryable INTEGER NOT NULL DEFAULT 0;"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/engine_settings.h"
 #include "common/log.h"
 #include "common/settings_file.h"
 #include "supervisor/authorities.h"
@@ -220,6 +221,7 @@ config_message(const char *verb, bool with_secrets)
 		if (with_secrets || !settings_is_secret(i))
 			control_put(m, settings_name(i), value);
 	}
+	control_put(m, ENGINE_SECTION, config.engines);
 	return m;
 }
 

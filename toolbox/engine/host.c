@@ -11,6 +11,7 @@
 #include "toolbox/engine/host.h"
 #include "toolbox/engine/program.h"
 #include "toolbox/engine/render.h"
+#include "toolbox/network.h"
 
 #define STEER_MS 10000
 #define RETRY_PATIENCE 5 /* times the usual, before it is suspected */
@@ -304,7 +305,11 @@ static void
 complete_spec(json_t *spec)
 {
 	char_auto *cwd = get_current_dir_name();
+	json_t *provider = json_object_get(spec, "provider");
+	char_auto *url = network_direct_url(
+	    json_get_string(provider, "baseUrl") ?: "");
 
+	json_object_set_new(provider, "baseUrl", json_string(url));
 	json_object_update_new(spec,
 	    json_pack("{s:s,s:s}", "home", getenv("HOME") ?: "/tmp", "cwd",
 		cwd ?: "/"));

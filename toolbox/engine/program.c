@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/alloc.h"
 #include "common/file.h"
@@ -127,7 +128,12 @@ int
 program_start(json_t *spec, const struct program_handlers *h, struct error *err)
 {
 	const struct driver *d = driver_find(json_get_string(spec, "protocol"));
+	const char *missing = json_get_string(spec, "missing");
+	const char *path = json_string_value(
+	    json_array_get(json_object_get(spec, "command"), 0));
 
+	if (missing != NULL && access(path ?: "", F_OK) < 0)
+		return fail(err, ERR_NOT_FOUND, "%s", missing);
 	if (d == NULL)
 		return fail(err, ERR_INVALID, "no driver speaks its protocol");
 	if (delivery == NULL) {
