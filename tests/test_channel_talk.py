@@ -100,8 +100,8 @@ def test_photos_and_files_go_both_ways(server, provider, agent, channel):
     provider.reply("That is all.")
     ann.say("send them")
     ann.wait_for("That is all.")
-    intro, photo, document, _ = ann.shown[-4:]
-    assert intro.text == "Here:"
+    assert ann.texts[-4:] == ["Here:", "<P>", "", "That is all."]
+    photo, document = ann.shown[-3:-1]
     assert (photo.text, photo.file.data) == ("<P>", PNG)
     assert photo.kind in ("photo", "image")
     assert (document.file.name, document.file.data) == (saved.name, data)

@@ -70,7 +70,7 @@ question_opened(struct request *req, const char *id)
 	int64_t turn = conversation_live_turn(root);
 
 	/* A sub-agent in the background asks while no turn is live. */
-	if (chat == 0 || (turn != 0 && !reply_break(req, turn)))
+	if (chat == 0 || (turn != 0 && !reply_is_open(turn)))
 		return;
 
 	json_auto_t *options = sql_json(q, 3);
@@ -92,6 +92,7 @@ question_opened(struct request *req, const char *id)
 	char_auto *text = buffer_string(out);
 	json_auto_t *buttons = buttons_of(id, options);
 	outbox_ask(req, chat, root, text, buttons);
+	reply_break(req, turn);
 	arrivals_advance_soon(req, chat);
 }
 

@@ -166,13 +166,13 @@ complete(struct request *req, int64_t draft, const char *text)
 	return said;
 }
 
-bool
+void
 reply_break(struct request *req, int64_t turn)
 {
 	int64_t draft = draft_of(turn);
 
 	if (draft == 0)
-		return false;
+		return;
 	free(reply_text(draft));
 
 	char_auto *settled = sql_string(
@@ -182,7 +182,6 @@ reply_break(struct request *req, int64_t turn)
 		" seq, detail, ? FROM outbox WHERE key = ?",
 	    "ii", req->now, draft);
 	complete(req, draft, settled ?: "");
-	return true;
 }
 
 void
@@ -263,7 +262,6 @@ reply_send_file(struct request *req, struct error *err)
 		    "%d files already wait to be sent to this chat", FILES_MAX);
 	if (blobs_keep(req, l.conversation, err) < 0)
 		return -1;
-	reply_break(req, l.turn);
 
 	json_auto_t *detail = json_pack("{s:s,s:s*}", "name",
 	    json_get_string(req->params, "name") ?: "file", "caption",
@@ -271,5 +269,6 @@ reply_send_file(struct request *req, struct error *err)
 	outbox_add(req,
 	    &(struct outgoing){
 		chat, l.conversation, "file", req->parts[0], detail });
+	reply_break(req, l.turn);
 	return 0;
 }

@@ -21,11 +21,8 @@ void reply_end(struct request *, int64_t conversation, int64_t turn,
 
 bool reply_is_open(int64_t turn);
 
-/*
- * Sends off what has been said, so that something can follow it. False if the
- * turn is not a chat's.
- */
-bool reply_break(struct request *, int64_t turn);
+/* What has been said goes ahead of the outbox's last row; the rest, after. */
+void reply_break(struct request *, int64_t turn);
 
 /* The turn has had its answer, and is at work again. */
 void reply_resume(struct request *, int64_t turn);
