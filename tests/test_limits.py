@@ -94,6 +94,9 @@ def test_new_limits_apply_to_the_next_command(server, tools):
 
 @pytest.mark.parametrize("value", ["512", "1M", "0%", "101%", "4T", "-1G"])
 def test_an_amount_that_is_unclear_or_useless_is_refused(make_server, value):
-    result = make_server({"limits.agent_memory": value}).run()
+    server = make_server({"limits.agent_memory": value})
+    line = len(server.config.read_text().splitlines())
+    result = server.run()
     assert result.returncode == 1
-    assert ":8: limits.agent_memory must be a size from 16M" in result.stderr
+    assert (f":{line}: limits.agent_memory must be a size from 16M"
+            in result.stderr)

@@ -139,6 +139,8 @@ def test_a_corrupt_database_is_not_checkpointed_after_a_kill(
         server, conversation):
     server.restart()
     server.chat().turn(conversation)
+    # Or it might see its supervisor go, and close the database first.
+    os.kill(server.processes("journald")[0]["pid"], signal.SIGSTOP)
     server.kill()
     files = [server.data / f"journal/muster.db{end}" for end in ("", "-wal")]
     overwrite_pages(files[0])
