@@ -10,7 +10,7 @@
 #include "common/json.h"
 #include "common/log.h"
 #include "common/loop.h"
-#include "common/surveyor.h"
+#include "common/visit.h"
 
 struct lease {
 	LIST_ENTRY(lease) entry;
@@ -155,7 +155,7 @@ toolbox_offered(struct control_message *m)
 {
 	struct lease *l = find(control_number(m, "turn"));
 
-	if (surveyor_offered(m))
+	if (visit_offered(m))
 		return;
 	if (*control_get(m, "part") != '\0')
 		attachment_offered_named(m);

@@ -59,6 +59,21 @@ keep_alive(void *arg)
 		timer_start(keepalive, KEEPALIVE_MS);
 }
 
+/* Clients of this stream may refuse any other. */
+static bool
+is_for_events(const json_t *event)
+{
+	static const char *const types[] = { "conversation:changed",
+		"conversation:deleted", "agent:config-changed",
+		"channel:created", "channel:removed", "channel:config-changed",
+		"channel:restarted", "swarm:run-changed", "queue:changed" };
+
+	for (size_t i = 0; i < nitems(types); i++)
+		if (json_get_equals(event, "type", types[i]))
+			return true;
+	return false;
+}
+
 static void
 publish(const struct part *data)
 {
@@ -66,7 +81,9 @@ publish(const struct part *data)
 	char_auto *text = xasprintf("event: %s\ndata: %.*s\n\n",
 	    json_get_string(event, "type"), (int)data->size, data->data);
 
-	broadcast(text, ++cursor);
+	cursor++;
+	if (is_for_events(event))
+		broadcast(text, cursor);
 }
 
 static void

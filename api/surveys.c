@@ -3,6 +3,7 @@
 #include "api/surveys.h"
 #include "common/agent_type.h"
 #include "common/surveyor.h"
+#include "common/visit.h"
 
 static void
 surveyed(json_t *survey, const struct error *err, void *arg)
@@ -87,5 +88,5 @@ surveys_get_types(struct exchange *x)
 void
 surveys_offered(struct control_message *m)
 {
-	surveyor_offered(m);
+	visit_offered(m);
 }

@@ -183,10 +183,16 @@ agreed(const struct request *r)
 	return r->status >= 200 && r->status < 300;
 }
 
+bool
+request_has_news(const struct request *r)
+{
+	return r->over || (r->news && agreed(r));
+}
+
 int
 request_wait(struct request *r, struct error *err)
 {
-	while (!r->over && !(r->news && agreed(r)))
+	while (!request_has_news(r))
 		event_base_loop(loop, EVLOOP_ONCE);
 	if (r->news && agreed(r)) {
 		r->news = false;

@@ -35,6 +35,9 @@ struct request *request_chat_port(const char *path, struct error *);
  */
 int request_wait(struct request *, struct error *);
 
+/* Whether request_wait would return at once. */
+bool request_has_news(const struct request *);
+
 /* What has come of the reply's body. The caller may drain it. */
 struct evbuffer *request_body(struct request *);
 

@@ -15,6 +15,7 @@ static const struct sequences {
 	[TERMINAL_SECRET] = { "", "" },
 	[TERMINAL_KEYS] = { "\033[?2004h", "\033[?2004l" },
 	[TERMINAL_SCREEN] = { "\033[?1049h\033[?25l", "\033[?25h\033[?1049l" },
+	[TERMINAL_RAW] = { "", "\033[?2004l\033[?25h\033[m" },
 };
 
 static void on_leave(int);
@@ -107,6 +108,8 @@ terminal_take(enum terminal_mode mode)
 	}
 	if (mode == TERMINAL_KEYS)
 		ours.c_cc[VINTR] = _POSIX_VDISABLE;
+	if (mode == TERMINAL_RAW)
+		cfmakeraw(&ours);
 	current = &sequences[mode];
 	for (size_t i = 0; i < nitems(signals); i++) {
 		struct sigaction action = {

@@ -22,6 +22,9 @@ enum terminal_mode {
 
 	/* Keys without echo, and a screen of its own with no cursor. */
 	TERMINAL_SCREEN,
+
+	/* Every byte as it is, both ways, for another terminal to interpret. */
+	TERMINAL_RAW,
 };
 
 void terminal_take(enum terminal_mode);

@@ -18,6 +18,9 @@
 /* How the name of a toolbox starts that surveys, and has no conversation. */
 #define SURVEY_OWNER "survey"
 
+/* The "part" of each toolbox that is offered to a visit. */
+#define VISIT_PART "survey"
+
 enum {
 	PLACE_DESCRIBED = 1, /* its front matter names and describes it */
 	PLACE_WHOLE = 2,     /* the survey keeps its text and its fields */

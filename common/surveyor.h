@@ -7,7 +7,6 @@
 
 #include <jansson.h>
 
-#include "common/control.h"
 #include "common/error.h"
 
 struct surveyor;
@@ -24,8 +23,5 @@ struct surveyor *surveyor_start_take(
 
 /* Nulls *sp. Safe inside done and when *sp is NULL. */
 void surveyor_free(struct surveyor **sp);
-
-/* The supervisor's "toolbox" message. False if it is not about a survey. */
-bool surveyor_offered(struct control_message *);
 
 #endif

@@ -53,6 +53,7 @@ follow_hint(enum hint kind, json_t *detail)
 	switch (kind) {
 	case HINT_NOTICES:
 		peers_announce_notices();
+		scheduler_records_changed();
 		break;
 	case HINT_PRESTART:
 		scheduler_prestart(json_get_string(detail, "agent"));

@@ -8,6 +8,7 @@
 #include "common/alloc.h"
 #include "common/clock.h"
 #include "common/places.h"
+#include "common/terminals.h"
 #include "journald/eviction.h"
 #include "journald/sql.h"
 
@@ -40,7 +41,8 @@ eviction_choose(const char *wanted)
 
 	TAILQ_FOREACH (p, &processes, entry) {
 		if (p->role != ROLE_TOOLBOX ||
-		    strcmp(p->owner, SURVEY_OWNER) == 0)
+		    strcmp(p->owner, SURVEY_OWNER) == 0 ||
+		    is_terminal_toolbox(p->name))
 			continue;
 		if (!has_turn(p)) {
 			unused = cheaper(unused, p);

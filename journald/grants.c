@@ -272,6 +272,14 @@ grants_open_toolbox(struct request *req, struct error *err)
 }
 
 json_t *
+grants_describe(const json_t *config, struct error *err)
+{
+	grants_auto g = grants_of(config);
+
+	return describe(&g, err);
+}
+
+json_t *
 grants_for_survey(const json_t *config, struct error *err)
 {
 	grants_auto g = grants_of(config);

@@ -35,6 +35,9 @@ method_fn grants_open_toolbox;
 json_t *grants_for_survey(const json_t *config, struct error *);
 char *grants_digest(const json_t *description);
 
+/* Those fields for a toolbox that has just what the configuration grants. */
+json_t *grants_describe(const json_t *config, struct error *);
+
 /* The absolute paths of the configuration's folders of skills. */
 json_t *grants_skill_folders(const json_t *config);
 

@@ -12,6 +12,7 @@
 #include "journald/hosts.h"
 #include "journald/processes.h"
 #include "journald/sql.h"
+#include "journald/surface/terminals.h"
 
 #define THIS_CONVERSATION "Allow for this conversation"
 #define ALWAYS "Always"
@@ -43,6 +44,16 @@ visit_clear(struct visit *v)
 	free(v->rule);
 }
 
+/* See common/terminals.h. It has no agent, and asks nobody. */
+static int
+visit_from_terminal(struct visit *v, int64_t key, struct error *err)
+{
+	v->rule = host_rule_for(&v->to);
+	if ((v->config = terminal_config(key)) == NULL)
+		return fail(err, ERR_DENIED, "the terminal was closed");
+	return 0;
+}
+
 static int
 visit_load(struct request *req, struct visit *v, struct error *err)
 {
@@ -53,6 +64,8 @@ visit_load(struct request *req, struct visit *v, struct error *err)
 		&conversation, "to", &to) < 0 ||
 	    endpoint_parse(to, 0, &v->to, err) < 0)
 		return -1;
+	if (conversation < 0)
+		return visit_from_terminal(v, -conversation, err);
 	v->conversation = conversation;
 	v->root =
 	    sql_number("SELECT root FROM child WHERE conversation = ?", "i", v->conversation) ?:
@@ -82,6 +95,9 @@ visit_load(struct request *req, struct visit *v, struct error *err)
 static char *
 with_remedy(const struct visit *v, const char *cause, const char *rule)
 {
+	if (v->agent == NULL)
+		return xasprintf(
+		    "%s. Open a terminal with --allow-host '%s'", cause, rule);
 	return xasprintf("%s. The user can allow it with: "
 			 "muster agent edit %s --allow-host '%s'",
 	    cause, v->agent, rule);
@@ -100,8 +116,8 @@ static int
 allow(struct request *req, const struct visit *v)
 {
 	return reply_take(req,
-	    json_pack("{s:s,s:s,s:O*}", "verdict", "allowed", "agent", v->agent,
-		"rules", json_object_get(v->config, "allowHosts")));
+	    json_pack("{s:s,s:s*,s:O*}", "verdict", "allowed", "agent",
+		v->agent, "rules", json_object_get(v->config, "allowHosts")));
 }
 
 static int

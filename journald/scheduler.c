@@ -1,3 +1,4 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/alloc.h"
@@ -5,6 +6,7 @@
 #include "common/log.h"
 #include "common/loop.h"
 #include "common/places.h"
+#include "common/terminals.h"
 #include "journald/commit.h"
 #include "journald/eviction.h"
 #include "journald/leases.h"
@@ -14,12 +16,15 @@
 #include "journald/scheduler.h"
 #include "journald/server.h"
 #include "journald/sql.h"
+#include "journald/surface/terminals.h"
 
 /* A crowd of sandboxes starting at once would starve the running turns. */
 #define STARTING_MAX 8
 #define RESPAWN_PAUSE_MS 100
+#define TERMINAL_REVIEW_MS 100
 
-static struct timer *pass, *review, *drain;
+static struct timer *pass, *review, *terminal_review, *drain;
+static bool has_terminals;
 
 /* The names of the agentds that were asked for, and are not yet ready. */
 static json_t *starting;
@@ -184,16 +189,29 @@ review_agentd(const struct process *p)
 		ask_about("retire", p, now);
 }
 
+static int64_t
+terminal_key(const char *name)
+{
+	return -strtoll(name, NULL, 10);
+}
+
+static bool
+toolbox_is_wanted(const struct process *p)
+{
+	if (is_terminal_toolbox(p->name))
+		return terminal_is_wanted(terminal_key(p->name));
+	return strcmp(p->owner, SURVEY_OWNER) == 0 ||
+	    sql_number("SELECT ? || '.' GLOB key || '.' || toolbox || '.*'"
+		       " FROM conversation WHERE key = ?",
+		"ss", p->name, p->owner);
+}
+
 static void
 review_process(const struct process *p)
 {
 	if (server.rehearsal)
 		return;
-	if (p->role == ROLE_TOOLBOX && p->current &&
-	    strcmp(p->owner, SURVEY_OWNER) != 0 &&
-	    !sql_number("SELECT ? || '.' GLOB key || '.' || toolbox || '.*'"
-			" FROM conversation WHERE key = ?",
-		"ss", p->name, p->owner))
+	if (p->role == ROLE_TOOLBOX && p->current && !toolbox_is_wanted(p))
 		ask_about(mcp_is_remote(p->name) ? "retire" : "kill", p, true);
 	if (p->role == ROLE_AGENTD)
 		review_agentd(p);
@@ -210,6 +228,26 @@ review_all(void *arg)
 }
 
 static void
+review_terminals(void *arg)
+{
+	const struct process *p;
+
+	has_terminals = false;
+	TAILQ_FOREACH (p, &processes, entry)
+		if (p->role == ROLE_TOOLBOX && is_terminal_toolbox(p->name)) {
+			has_terminals = true;
+			review_process(p);
+		}
+}
+
+static void
+note_terminal(const char *name, bool gone)
+{
+	commit_submit_take(batch_own_take("terminal.changed",
+	    json_pack("{s:I,s:b}", "key", terminal_key(name), "gone", gone)));
+}
+
+static void
 drain_over(void *arg)
 {
 	commit_submit_take(batch_own_take("recover.close", NULL));
@@ -220,6 +258,7 @@ scheduler_init(void)
 {
 	pass = timer_new(place_waiting_turns, NULL);
 	review = timer_new(review_all, NULL);
+	terminal_review = timer_new(review_terminals, NULL);
 	drain = timer_new(drain_over, NULL);
 	starting = json_object();
 }
@@ -235,6 +274,13 @@ void
 scheduler_review_processes(void)
 {
 	timer_start(review, 0);
+}
+
+void
+scheduler_records_changed(void)
+{
+	if (has_terminals && !timer_running(terminal_review))
+		timer_start(terminal_review, TERMINAL_REVIEW_MS);
 }
 
 /* The supervisor ignores this unless it has heard "retire" first. */
@@ -260,10 +306,14 @@ void
 scheduler_process_changed(struct control_message *m)
 {
 	const struct process *p = process_note(m);
+	bool terminal = p->role == ROLE_TOOLBOX && is_terminal_toolbox(p->name);
 
+	has_terminals |= terminal;
 	if (!server.recovered)
 		return;
 	review_process(p);
+	if (terminal && p->served)
+		note_terminal(p->name, false);
 	if (p->role == ROLE_AGENTD && strcmp(p->state, "starting") != 0) {
 		json_object_del(starting, p->name);
 		scheduler_wake();
@@ -282,6 +332,9 @@ scheduler_process_exited(struct control_message *m)
 
 	if (p != NULL)
 		process_forget(p);
+	if (role == ROLE_TOOLBOX && is_terminal_toolbox(name) &&
+	    server.recovered)
+		note_terminal(name, true);
 	if (role == ROLE_TOOLBOX)
 		return;
 	peers_drop(instance);

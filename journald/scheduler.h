@@ -17,6 +17,9 @@ void scheduler_wake(void);
 /* Soon: ends the toolboxes and agentds that the records no longer call for. */
 void scheduler_review_processes(void);
 
+/* After any notice: a terminal's directory may have lost its last user. */
+void scheduler_records_changed(void);
+
 /* Starts an agent's process, once its old one drains, if there is room. */
 void scheduler_prestart(const char *agent);
 

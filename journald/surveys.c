@@ -1,5 +1,4 @@
-#include <inttypes.h>
-
+#include "journald/surveys.h"
 #include "common/alloc.h"
 #include "common/places.h"
 #include "journald/agent_config.h"
@@ -7,7 +6,7 @@
 #include "journald/blobs.h"
 #include "journald/grants.h"
 #include "journald/sql.h"
-#include "journald/surveys.h"
+#include "journald/visitors.h"
 
 #define WORKSPACES_KEPT 16
 
@@ -98,7 +97,6 @@ survey_open(struct request *req, struct error *err)
 	bool in_turn = req->from->role == ROLE_AGENTD;
 	const char *agent = in_turn ? req->from->agent :
 				      json_get_string(req->params, "agent");
-	int64_t request = json_get_integer(req->params, "request");
 	struct lease l;
 	json_auto_t *config = in_turn ? config_of_turn(req, &l, err) :
 					config_of_agent(agent, err);
@@ -108,14 +106,7 @@ survey_open(struct request *req, struct error *err)
 		return -1;
 	if (in_turn && reply_stored(req, agent, message))
 		return 0;
-	json_object_update_new(message,
-	    json_pack("{s:s,s:o,s:s,s:s,s:I,s:I,s:i}", "verb", "toolbox",
-		"name",
-		json_sprintf(SURVEY_OWNER ".%" PRId64 ".%" PRId64,
-		    req->from->instance, request),
-		"part", "survey", "agent", agent, "holder", req->from->instance,
-		"turn", request, "once", 1));
-	hint_take(req, HINT_SUPERVISOR, json_incref(message));
+	visitor_admit_once_take(req, agent, json_incref(message));
 	return 0;
 }
 

@@ -3,13 +3,20 @@
 
 #include "common/alloc.h"
 #include "common/places.h"
+#include "common/terminals.h"
 #include "supervisor/config.h"
 #include "supervisor/daemons.h"
 #include "supervisor/server.h"
 #include "supervisor/toolboxes.h"
 
-/* They have places of their own, as a turn may hold the last of the others. */
 #define SURVEYS_MAX 16
+
+/* Each has places of its own, as a turn may hold the last of the first kind. */
+enum pool {
+	POOL_TURNS,
+	POOL_SURVEYS,
+	POOL_TERMINALS
+};
 
 /* With neither a socket nor an error, the holder asks again in a moment. */
 static void
@@ -27,17 +34,19 @@ answer_holder(const struct control_message *request, int64_t toolbox, int fd,
 	process_send_take(process_find(control_number(request, "holder")), m);
 }
 
-static bool
-surveys(const char *name)
+static enum pool
+pool_of(const char *name)
 {
-	return strncmp(name, SURVEY_OWNER, strlen(SURVEY_OWNER)) == 0;
+	if (strncmp(name, SURVEY_OWNER, strlen(SURVEY_OWNER)) == 0)
+		return POOL_SURVEYS;
+	return is_terminal_toolbox(name) ? POOL_TERMINALS : POOL_TURNS;
 }
 
 static void
 defer(const struct control_message *request)
 {
 	answer_holder(request, 0, -1, "");
-	if (surveys(control_get(request, "name")))
+	if (pool_of(control_get(request, "name")) != POOL_TURNS)
 		return;
 
 	struct control_message *m = control_message("crowded");
@@ -88,13 +97,18 @@ connect_holder(struct process *toolbox, const struct control_message *request)
 static struct process *
 start(const struct control_message *request, struct error *err)
 {
-	bool survey = surveys(control_get(request, "name"));
+	static const char *const passed[] = { "variable", "skills", "port",
+		"definitions", "command", "cols", "rows" };
+	const long places[] = { [POOL_TURNS] = config.max_toolboxes,
+		[POOL_SURVEYS] = SURVEYS_MAX,
+		[POOL_TERMINALS] = TERMINALS_MAX };
+	enum pool pool = pool_of(control_get(request, "name"));
 	struct process *p;
 	long count = 0;
 
 	TAILQ_FOREACH (p, &processes, entry)
-		count += p->role == ROLE_TOOLBOX && surveys(p->name) == survey;
-	if (count >= (survey ? SURVEYS_MAX : config.max_toolboxes)) {
+		count += p->role == ROLE_TOOLBOX && pool_of(p->name) == pool;
+	if (count >= places[pool]) {
 		fail(err, ERR_UNAVAILABLE, "too many toolboxes");
 		return NULL;
 	}
@@ -102,10 +116,8 @@ start(const struct control_message *request, struct error *err)
 	    control_get(request, "agent"), request, err);
 
 	struct control_message *m = control_message("variables");
-	control_put_all(m, "variable", request);
-	control_put_all(m, "skills", request);
-	control_put_all(m, "port", request);
-	control_put_all(m, "definitions", request);
+	for (size_t i = 0; i < nitems(passed); i++)
+		control_put_all(m, passed[i], request);
 	process_send_take(p, m);
 	return p;
 }
@@ -119,7 +131,9 @@ toolbox_open(struct process *journald, struct control_message *m)
 
 	if (!server_is_running())
 		return;
-	if (p == NULL && (p = start(m, &err)) == NULL) {
+	if (p == NULL && control_number(m, "existing"))
+		defer(m);
+	else if (p == NULL && (p = start(m, &err)) == NULL) {
 		if (err.code == ERR_UNAVAILABLE)
 			defer(m);
 		else

@@ -61,6 +61,8 @@ become(const char *const *argv, const int fds[4], bool limit_memory)
 		if (fds[i] >= 0 &&
 		    (dup2(fds[i], i) < 0 || fcntl(i, F_SETFD, 0) < 0))
 			return;
+	if (isatty(STDIN_FILENO) && ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0)
+		return;
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	execvp(argv[0], (char *const *)argv);

@@ -2,12 +2,14 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/buffer.h"
 #include "common/json.h"
 #include "common/log.h"
 #include "toolbox/calls.h"
 #include "toolbox/engine/feed.h"
 #include "toolbox/engine/host.h"
 #include "toolbox/holder.h"
+#include "toolbox/pty.h"
 #include "toolbox/redact.h"
 #include "toolbox/secrets.h"
 #include "toolbox/survey.h"
@@ -92,13 +94,37 @@ survey(const struct record *r, struct error *err)
 	return 0;
 }
 
+/* Fills in the one reply to a question, whose failure is the asker's affair. */
+typedef int question_fn(const struct record *, json_t *head,
+    struct evbuffer *bytes, struct error *);
+
+static int
+answer(question_fn *fn, const struct record *r)
+{
+	json_t *head = json_pack(
+	    "{s:I}", "id", json_get_integer(r->head, "id"));
+	buffer_auto *bytes = evbuffer_new();
+	error_auto err = { 0 };
+
+	if (fn(r, head, bytes, &err) < 0)
+		record_set_error(head, &err);
+
+	struct part part = part_of_buffer(bytes);
+	link_send_take(holder, head, &part);
+	return 0;
+}
+
 static const struct {
 	const char *name;
 	int (*run)(const struct record *, struct error *);
+	question_fn *question;
 } methods[] = {
 	{ "run", run },
 	{ "ack", ack },
 	{ "survey", survey },
+	{ "terminal.read", .question = pty_read },
+	{ "terminal.write", .question = pty_write },
+	{ "terminal.resize", .question = pty_resize },
 	{ "engine.run", run_engine },
 	{ "engine.ack", ack_feed },
 	{ "engine.order", pass_order },
@@ -121,7 +147,9 @@ dispatch(const struct record *r, struct error *err)
 {
 	for (size_t i = 0; i < nitems(methods); i++)
 		if (json_get_equals(r->head, "method", methods[i].name))
-			return methods[i].run(r, err);
+			return methods[i].run != NULL ?
+			    methods[i].run(r, err) :
+			    answer(methods[i].question, r);
 	return fail(err, ERR_INVALID, "unknown method");
 }
 
@@ -154,9 +182,17 @@ holder_attach(int fd, int64_t epoch, void (*lost)(void))
 	feed_report_to(NULL, 0);
 
 	json_t *head = json_pack("{s:i}", "attached", LINK_VERSION);
-	if (secrets_problem() != NULL)
-		record_set_error(head, secrets_problem());
+	const struct error *problem = secrets_problem() ?: pty_problem();
+	if (problem != NULL)
+		record_set_error(head, problem);
 	link_send_take(holder, head, NULL);
+}
+
+void
+holder_announce(void)
+{
+	if (holder != NULL)
+		link_send_take(holder, json_pack("{s:b}", "news", true), NULL);
 }
 
 bool

@@ -12,4 +12,7 @@
 void holder_attach(int fd, int64_t epoch, void (*lost)(void));
 bool holder_attached(void);
 
+/* Tells the holder that a terminal has more to read. */
+void holder_announce(void);
+
 #endif

@@ -19,6 +19,7 @@
 #include "toolbox/limits.h"
 #include "toolbox/mcp/client.h"
 #include "toolbox/network.h"
+#include "toolbox/pty.h"
 #include "toolbox/secrets.h"
 
 static struct timer *idle;
@@ -45,7 +46,8 @@ report_jobs(bool live)
 static void
 review_idleness(void)
 {
-	bool busy = mcp_serves() ? mcp_busy() :
+	bool busy = pty_serves() ? pty_is_running() :
+	    mcp_serves()	 ? mcp_busy() :
 				   program_exists() || family_reap();
 
 	report_jobs(busy);
@@ -80,6 +82,14 @@ attach(struct control_message *m)
 }
 
 static void
+take_variables(struct control_message *m)
+{
+	environment_grant(m);
+	pty_start(m, holder_announce);
+	review_idleness();
+}
+
+static void
 drain(struct control_message *m)
 {
 	child_stop();
@@ -92,7 +102,7 @@ main(void)
 		{ "attach", attach },
 		{ "drain", drain },
 		{ "secrets", secrets_expect },
-		{ "variables", environment_grant },
+		{ "variables", take_variables },
 		{ 0 },
 	};
 

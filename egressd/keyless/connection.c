@@ -137,10 +137,12 @@ static void
 on_forbidden(const struct endpoint *address, void *arg)
 {
 	struct connection *c = arg;
+	const char *agent = json_get_string(c->grant, "agent");
 	char_auto *why = xasprintf(
 	    "its address is not public. The user can allow it with: "
-	    "muster agent edit %s --allow-host '%s:%d'",
-	    json_get_string(c->grant, "agent"), address->host, address->port);
+	    "muster %s%s --allow-host '%s:%d'",
+	    agent != NULL ? "agent edit " : "terminal open", agent ?: "",
+	    address->host, address->port);
 
 	on_refused(why, c);
 }

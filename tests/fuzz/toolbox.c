@@ -26,7 +26,7 @@
 #include "common/egress.h"
 #include "common/journal.h"
 #include "common/log.h"
-#include "common/surveyor.h"
+#include "common/visit.h"
 #include "journald/children/toolset.h"
 #include "tests/fuzz/support/context.h"
 #include "tests/fuzz/support/fuzz.h"
@@ -263,7 +263,7 @@ offer_toolbox(const char *part, json_int_t key)
 		control_put(m, "error", "the input has ended");
 	if (*part == '\0')
 		turn_toolbox_offered(world.turn, m);
-	else if (!surveyor_offered(m))
+	else if (!visit_offered(m))
 		attachment_offered_named(m);
 	control_message_free(m);
 }

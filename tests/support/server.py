@@ -200,6 +200,9 @@ class Server:
         self._clients.callback(stream.close)
         return stream
 
+    def on_hang_up(self, close):
+        self._clients.callback(close)
+
     def hang_up(self):
         """Close every chat socket and event stream."""
         self._clients.close()
