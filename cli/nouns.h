@@ -26,6 +26,7 @@ extern const struct noun restore_noun; /* in backup.c */
 extern const struct noun schedule_noun;
 extern const struct noun status_noun;
 extern const struct noun subagent_noun;
+extern const struct noun terminal_noun; /* in terminals.c */
 extern const struct noun token_noun;
 extern const struct noun top_noun;
 extern const struct noun upgrade_noun;

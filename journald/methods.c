@@ -48,6 +48,7 @@
 #include "journald/services.h"
 #include "journald/spend.h"
 #include "journald/steps.h"
+#include "journald/surface/terminals.h"
 #include "journald/surveys.h"
 #include "journald/tickets.h"
 #include "journald/titles.h"
@@ -86,6 +87,11 @@ static const struct method methods[] = {
 	{ "survey.stamp", FROM_AGENTD, EFFECT_READ, survey_stamp },
 	{ "survey.open", FROM_AGENTD | FROM_FRONT, EFFECT_READ, survey_open },
 	{ "survey.keep", FROM_AGENTD, EFFECT_WRITE, survey_keep },
+	{ "terminal.create", FROM_MGMTD, EFFECT_WRITE, terminal_create },
+	{ "terminal.list", FROM_MGMTD, EFFECT_READ, terminal_list },
+	{ "terminal.visit", FROM_MGMTD, EFFECT_READ, terminal_visit },
+	{ "terminal.close", FROM_MGMTD, EFFECT_WRITE, terminal_close },
+	{ "terminal.changed", FROM_JOURNALD, EFFECT_WRITE, terminal_changed },
 	{ "call.authorize", FROM_EGRESSD, EFFECT_WRITE, lease_authorize_call },
 	{ "call.settle", FROM_AGENTD, EFFECT_WRITE, spend_settle },
 	{ "usage.report", FROM_MGMTD, EFFECT_READ, usage_report },

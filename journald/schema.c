@@ -342,6 +342,13 @@ static const char *const migrations[] = {
 	"ALTER TABLE turn ADD COLUMN retryable INTEGER NOT NULL DEFAULT 0;"
 	"ALTER TABLE turn ADD COLUMN unconfirmed INTEGER NOT NULL DEFAULT 0;"
 
+	/* A row lasts as long as its toolbox, which description describes. */
+	"CREATE TABLE terminal ("
+	" key INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,"
+	" boot TEXT NOT NULL, title TEXT NOT NULL, bound INTEGER NOT NULL,"
+	" conversation INTEGER NOT NULL, created_at INTEGER NOT NULL,"
+	" config TEXT NOT NULL, description TEXT NOT NULL);"
+
 	"CREATE TABLE project ("
 	" key INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,"
 	" name TEXT NOT NULL, cwd TEXT NOT NULL, worktree TEXT,"

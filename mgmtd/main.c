@@ -23,6 +23,7 @@
 #include "mgmtd/status.h"
 #include "mgmtd/supervisor.h"
 #include "mgmtd/swarm.h"
+#include "mgmtd/terminals.h"
 #include "mgmtd/titles.h"
 #include "mgmtd/usage.h"
 
@@ -83,6 +84,13 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_POST, "/api/v1/schedules/*/resume", schedules_resume, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/schedules/*/run", schedules_run, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/agents/*/survey", surveys_get, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/terminals", terminals_list, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/terminals", terminals_create, ROUTE_BODY },
+	{ EVHTTP_REQ_DELETE, "/api/v1/terminals/*", terminals_close, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/terminals/*/output", terminals_stream, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/terminals/*/input", terminals_write, TALK },
+	{ EVHTTP_REQ_POST, "/api/v1/terminals/*/resize", terminals_resize,
+	    ROUTE_BODY | TALK },
 	{ EVHTTP_REQ_GET, "/api/v1/subagents", swarm_tree, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/requests", requests_list, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/requests/*/answer", requests_answer,
@@ -173,6 +181,7 @@ static bool
 end_streams(void)
 {
 	notices_end_streams();
+	terminals_end_streams();
 	return journal_backlog() > 0;
 }
 
