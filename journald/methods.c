@@ -17,6 +17,8 @@
 #include "journald/children/views.h"
 #include "journald/context.h"
 #include "journald/devices.h"
+#include "journald/engines/catalog.h"
+#include "journald/engines/models.h"
 #include "journald/engines/turns.h"
 #include "journald/events.h"
 #include "journald/examination.h"
@@ -48,6 +50,7 @@
 #include "journald/services.h"
 #include "journald/spend.h"
 #include "journald/steps.h"
+#include "journald/surface/terminals.h"
 #include "journald/surveys.h"
 #include "journald/tickets.h"
 #include "journald/titles.h"
@@ -60,6 +63,7 @@ static const struct method methods[] = {
 	{ "step.commit_synced", FROM_AGENTD, EFFECT_SYNC, step_commit },
 	{ "step.finish", FROM_AGENTD, EFFECT_SYNC, step_finish },
 
+	{ "engine.list", FROM_MGMTD, EFFECT_READ, engine_list },
 	{ "engine.start", FROM_AGENTD, EFFECT_SYNC, engine_start },
 	{ "engine.orders", FROM_AGENTD, EFFECT_WRITE, engine_orders },
 	{ "engine.session", FROM_AGENTD, EFFECT_WRITE, engine_note_session },
@@ -86,8 +90,15 @@ static const struct method methods[] = {
 	{ "survey.stamp", FROM_AGENTD, EFFECT_READ, survey_stamp },
 	{ "survey.open", FROM_AGENTD | FROM_FRONT, EFFECT_READ, survey_open },
 	{ "survey.keep", FROM_AGENTD, EFFECT_WRITE, survey_keep },
+	{ "terminal.create", FROM_MGMTD, EFFECT_WRITE, terminal_create },
+	{ "terminal.list", FROM_MGMTD, EFFECT_READ, terminal_list },
+	{ "terminal.visit", FROM_MGMTD, EFFECT_READ, terminal_visit },
+	{ "terminal.close", FROM_MGMTD, EFFECT_WRITE, terminal_close },
+	{ "terminal.changed", FROM_JOURNALD, EFFECT_WRITE, terminal_changed },
 	{ "call.authorize", FROM_EGRESSD, EFFECT_WRITE, lease_authorize_call },
-	{ "call.settle", FROM_AGENTD, EFFECT_WRITE, spend_settle },
+	{ "call.relay", FROM_EGRESSD, EFFECT_WRITE, models_reserve },
+	{ "call.settle", FROM_AGENTD | FROM_EGRESSD, EFFECT_WRITE,
+	    spend_settle },
 	{ "usage.report", FROM_MGMTD, EFFECT_READ, usage_report },
 
 	{ "turn.accept", FROM_CHANNELD, EFFECT_SYNC, turn_accept },
