@@ -337,10 +337,18 @@ static const char *const migrations[] = {
 	" input INTEGER, body TEXT, UNIQUE (turn, input));"
 	"CREATE TABLE engine_session ("
 	" conversation INTEGER PRIMARY KEY, id TEXT NOT NULL);"
+	"ALTER TABLE reservation ADD COLUMN relayed INTEGER NOT NULL DEFAULT 0;"
 	/* The engine's own id for it. */
 	"ALTER TABLE request ADD COLUMN ref TEXT;"
 	"ALTER TABLE turn ADD COLUMN retryable INTEGER NOT NULL DEFAULT 0;"
 	"ALTER TABLE turn ADD COLUMN unconfirmed INTEGER NOT NULL DEFAULT 0;"
+
+	/* A row lasts as long as its toolbox, which description describes. */
+	"CREATE TABLE terminal ("
+	" key INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,"
+	" boot TEXT NOT NULL, title TEXT NOT NULL, bound INTEGER NOT NULL,"
+	" conversation INTEGER NOT NULL, created_at INTEGER NOT NULL,"
+	" config TEXT NOT NULL, description TEXT NOT NULL);"
 
 	"CREATE TABLE project ("
 	" key INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,"

@@ -137,10 +137,12 @@ static void
 on_forbidden(const struct endpoint *address, void *arg)
 {
 	struct connection *c = arg;
+	const char *agent = json_get_string(c->grant, "agent");
 	char_auto *why = xasprintf(
 	    "its address is not public. The user can allow it with: "
-	    "muster agent edit %s --allow-host '%s:%d'",
-	    json_get_string(c->grant, "agent"), address->host, address->port);
+	    "muster %s%s --allow-host '%s:%d'",
+	    agent != NULL ? "agent edit " : "terminal open", agent ?: "",
+	    address->host, address->port);
 
 	on_refused(why, c);
 }
@@ -245,10 +247,11 @@ refer(struct connection *c, const char *head)
 }
 
 static void
-on_head(const char *text, void *arg)
+on_head(const char *written, void *arg)
 {
 	struct connection *c = arg;
 	int cause = errno;
+	char_auto *text = written != NULL ? head_spell_service(written) : NULL;
 	error_auto err = { 0 };
 
 	timer_stop(c->deadline);
