@@ -59,6 +59,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 	    -fPIE -ffunction-sections -MMD -MP -c -o $@ $<
 
 $(BUILD)/obj/journald/prices.o: etc/prices.conf
+$(BUILD)/obj/toolbox/drivers/pi.o: toolbox/drivers/pi.js
 $(BUILD)/obj/journald/children/checkouts.o: journald/children/checkout.sh
 
 $(BUILD)/lib/%.a: $$(call objects,$$*)

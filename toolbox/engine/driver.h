@@ -25,7 +25,9 @@ struct engine {
 struct launch {
 	json_t *arguments; /* ["WORD"], to follow the spec's command */
 	json_t *variables; /* {NAME: VALUE} */
-	json_t *files;	   /* {PATH: TEXT}, written with their folders */
+
+	/* {PATH: TEXT}, or an object to merge into the JSON that is there. */
+	json_t *files;
 };
 
 struct driver {

@@ -4,11 +4,13 @@
 #include "toolbox/engine/driver.h"
 
 extern const struct driver claude_driver, codex_driver;
-extern const struct driver plain_driver;
+extern const struct driver acp_driver, pi_driver, plain_driver;
 
 static const struct driver *const drivers[] = {
 	&claude_driver,
 	&codex_driver,
+	&acp_driver,
+	&pi_driver,
 	&plain_driver,
 };
 

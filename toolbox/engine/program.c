@@ -2,6 +2,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,6 +15,8 @@
 
 /* Lines in a row that are not JSON. A banner or a warning has far fewer. */
 #define NOISE_MAX 200
+
+#define SETTINGS_MAX ((size_t)1024 * 1024)
 
 struct program program;
 
@@ -83,10 +86,25 @@ write_file(const char *path, const char *text, struct error *err)
 	}
 
 	fd_auto dir = open(dirname(folder), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (dir < 0)
+
+	/* Other toolboxes may be writing the same file of a shared home. */
+	if (dir < 0 || flock(dir, LOCK_EX) < 0)
 		return fail(err, ERR_SYSTEM, "cannot write %s: %m", path);
 	return file_replace(
 	    dir, strrchr(path, '/') + 1, text, strlen(text), err);
+}
+
+/* An engine keeps choices of its own, such as its login's, in its settings. */
+static char *
+merged(const char *path, json_t *members)
+{
+	error_auto err = { 0 };
+	char_auto *old = file_read(AT_FDCWD, path, SETTINGS_MAX, NULL, &err);
+	json_auto_t *whole = json_loads(old ?: "", 0, NULL);
+
+	return json_text(json_object_update_recursive(whole, members) == 0 ?
+		whole :
+		members);
 }
 
 static int
@@ -98,9 +116,14 @@ spawn(const struct launch *l, struct error *err)
 	const char *name;
 	json_t *value;
 
-	json_object_foreach (l->files, name, value)
-		if (write_file(name, json_string_value(value) ?: "", err) < 0)
+	json_object_foreach (l->files, name, value) {
+		char_auto *text = json_is_object(value) ?
+		    merged(name, value) :
+		    xstrdup(json_string_value(value) ?: "");
+
+		if (write_file(name, text, err) < 0)
 			return -1;
+	}
 	json_object_foreach (l->variables, name, value)
 		setenv(name, json_string_value(value) ?: "", 1);
 	json_array_extend(
