@@ -138,7 +138,8 @@ on_prompted(struct engine *e, json_t *result, json_t *error, json_t *note)
 
 	acp_cancel_requests(e);
 	if (a->turn.compacting && failure == NULL && !stopped &&
-	    offers_command(a, "compact"))
+	    (a->dialect->compaction == COMPACTS ||
+		offers_command(a, "compact")))
 		emit_lifecycle(e, "compaction", "end", NULL);
 	if (a->dialect->forgets_stopped_prompt &&
 	    json_get_equals(result, "stopReason", "cancelled") &&
@@ -219,7 +220,7 @@ compact(struct engine *e)
 {
 	struct acp *a = e->state;
 
-	if (a->dialect->cannot_compact) {
+	if (a->dialect->compaction == NEVER_COMPACTS) {
 		refuse_turn(e, "it cannot be told to compact");
 		return;
 	}

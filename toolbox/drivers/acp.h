@@ -19,12 +19,18 @@ struct acp_dialect {
 	/* True if it has dealt with an update that is not what it seems. */
 	bool (*intercept)(struct engine *, const json_t *update);
 
+	const char *plan_tool; /* whose "todos" are the plan */
+	enum {
+		COMPACTS_IF_LISTED,
+		COMPACTS,
+		NEVER_COMPACTS
+	} compaction;
 	bool launch_picks_model; /* and the level of thinking */
 	bool titles_name_tools;
 	bool input_counts_cache;
 	bool usage_is_of_last_call;
 	bool forgets_stopped_prompt;
-	bool cannot_compact;
+	bool pending_lacks_input;
 	bool codebuddy_questions;
 };
 

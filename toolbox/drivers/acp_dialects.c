@@ -47,6 +47,17 @@ set_provider(
 	launch_set(l, key, provided(spec, "key"));
 }
 
+/* The content must be the same for every role that shares the home. */
+static void
+put_in_home_take(
+    const json_t *spec, struct launch *l, const char *name, json_t *content)
+{
+	char_auto *path = xasprintf(
+	    "%s/%s", json_get_string(spec, "home") ?: "", name);
+
+	json_object_set_new(l->files, path, content);
+}
+
 /* Gives the role's text, which the caller then has to deliver. */
 static const char *
 take_role(struct engine *e)
@@ -98,6 +109,20 @@ opencode_permissions(const json_t *spec)
 	return json_pack("{s:s}", "external_directory", "allow");
 }
 
+/*
+ * At each start it would fetch a library for plugins from npm, and so ask the
+ * user for that host, unless its folder of settings seems to have the library.
+ */
+static void
+opencode_spare_download(const json_t *spec, struct launch *l)
+{
+	put_in_home_take(
+	    spec, l, ".config/opencode/node_modules/.keep", json_string(""));
+	put_in_home_take(spec, l, ".config/opencode/package-lock.json",
+	    json_pack("{s:{s:{s:{s:s}}}}", "packages", "", "dependencies",
+		"@opencode-ai/plugin", "*"));
+}
+
 static int
 opencode_launch(struct engine *e, struct launch *l, struct error *err)
 {
@@ -117,6 +142,7 @@ opencode_launch(struct engine *e, struct launch *l, struct error *err)
 	}
 
 	char_auto *text = json_text(config);
+	opencode_spare_download(e->spec, l);
 	launch_word(l, "acp");
 	launch_set(l, "OPENCODE_CONFIG_CONTENT", text);
 	launch_set(l, "OPENCODE_DISABLE_AUTOUPDATE", "1");
@@ -143,7 +169,7 @@ static const struct {
 };
 
 /*
- * The settings are in the home, and so must be the same for every role. They
+ * Shared settings cannot name one role's effort. So they
  * have an override for each effort, which matches the model that a variable
  * names. Only the variable of this run's effort is set.
  */
@@ -174,10 +200,16 @@ gemini_settings(const json_t *spec, struct launch *l)
 
 	for (size_t i = 0; i < 2 * nitems(gemini_efforts); i++)
 		gemini_override(spec, l, overrides, i / 2, i % 2);
-	return json_pack("{s:{s:b},s:{s:b},s:{s:b},s:{s:o}}", "context",
-	    "loadMemoryFromIncludeDirectories", true, "general",
-	    "enableAutoUpdate", false, "privacy", "usageStatisticsEnabled",
-	    false, "modelConfigs", "customOverrides", overrides);
+
+	/* Left to guess, it would take a preview model for one out of reach. */
+	json_t *security = provided(spec, "key") != NULL ?
+	    json_pack("{s:{s:s}}", "auth", "selectedType", "gemini-api-key") :
+	    NULL;
+	return json_pack("{s:o*,s:{s:b},s:{s:b},s:{s:b},s:{s:o}}", "security",
+	    security, "context", "loadMemoryFromIncludeDirectories", true,
+	    "general", "enableAutoUpdate", false, "privacy",
+	    "usageStatisticsEnabled", false, "modelConfigs", "customOverrides",
+	    overrides);
 }
 
 /* Its mode "plan" would refuse all commands, and a lead's tools. */
@@ -185,14 +217,13 @@ static int
 gemini_launch(struct engine *e, struct launch *l, struct error *err)
 {
 	const char *model = json_get_string(e->spec, "model");
-	char_auto *settings = xasprintf(
-	    "%s/.gemini/settings.json", json_get_string(e->spec, "home") ?: "");
 	char_auto *role = xasprintf("%s/role", launch_folder());
 
 	if (model == NULL && json_get_string(e->spec, "thinking") != NULL)
 		return fail(err, ERR_INVALID,
 		    "it takes a thinking level only together with a model");
-	json_object_set_new(l->files, settings, gemini_settings(e->spec, l));
+	put_in_home_take(
+	    e->spec, l, ".gemini/settings.json", gemini_settings(e->spec, l));
 	launch_word(l, "--acp");
 	launch_word(l, "--skip-trust");
 	launch_flag(
@@ -278,15 +309,17 @@ dsh_launch(struct engine *e, struct launch *l, struct error *err)
 
 static const struct acp_dialect dialects[] = {
 	{ "opencode", .launch = opencode_launch, .mode = opencode_mode,
-	    .titles_name_tools = true, .usage_is_of_last_call = true },
+	    .titles_name_tools = true, .usage_is_of_last_call = true,
+	    .pending_lacks_input = true, .plan_tool = "todowrite",
+	    .compaction = COMPACTS },
 	{ "gemini", "gemini", gemini_launch, .intercept = gemini_intercept,
 	    .launch_picks_model = true, .input_counts_cache = true,
-	    .forgets_stopped_prompt = true, .cannot_compact = true },
+	    .forgets_stopped_prompt = true, .compaction = NEVER_COMPACTS },
 	{ "codebuddy", "openai-chat", codebuddy_launch, codebuddy_mode,
 	    codebuddy_intercept, .titles_name_tools = true,
-	    .cannot_compact = true, .codebuddy_questions = true },
+	    .compaction = NEVER_COMPACTS, .codebuddy_questions = true },
 	{ "dsh", "anthropic", dsh_launch, .titles_name_tools = true,
-	    .cannot_compact = true },
+	    .compaction = NEVER_COMPACTS },
 };
 
 const struct acp_dialect *

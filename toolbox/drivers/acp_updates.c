@@ -86,8 +86,8 @@ note_changes(struct engine *e, const json_t *call)
 			const char *old = json_get_string(item, "oldText");
 
 			rows_change(e, json_get_string(item, "path"),
-			    old != NULL && *old != '\0' ? "edit" : "write", old,
-			    json_get_string(item, "newText"));
+			    old != NULL && *old != '\0' ? "edit" : "create",
+			    old, json_get_string(item, "newText"));
 			found = true;
 		}
 	if (found ||
@@ -118,34 +118,57 @@ acp_note_call(struct engine *e, json_t *patch)
 	return call;
 }
 
-/* A pending call may not have its arguments yet, so its row waits. */
+/* A pending call may not have its arguments yet, and then its row waits. */
+static bool
+is_ready(const struct acp_dialect *d, const json_t *call)
+{
+	return json_get_equals(call, "status", "in_progress") ||
+	    (!d->pending_lacks_input &&
+		json_object_size(json_object_get(call, "rawInput")) > 0);
+}
+
+static void
+show_call(struct engine *e, const char *id, json_t *call, bool over)
+{
+	bool failed = json_get_equals(call, "status", "failed");
+	json_auto_t *input = acp_call_input(call);
+	char_auto *output = output_of(call);
+
+	if (!json_get_bool(call, "shown"))
+		rows_start(e, id, json_get_string(call, "name"), input);
+	else if (!over)
+		rows_update(e, id, output);
+	json_object_set_new(call, "shown", json_true());
+	if (over)
+		emit_tool_end(e, id, output, failed, NULL);
+	if (over && !failed)
+		note_changes(e, call);
+}
+
 static void
 on_call(struct engine *e, json_t *update)
 {
 	struct acp *a = e->state;
 	const char *id = json_get_string(update, "toolCallId");
 	json_auto_t *call = acp_note_call(e, update);
-	bool failed = json_get_equals(call, "status", "failed");
-	bool over = failed || json_get_equals(call, "status", "completed");
-	char_auto *output = output_of(call);
+	bool done = json_get_equals(call, "status", "completed");
+	bool over = done || json_get_equals(call, "status", "failed");
+	bool plans = a->dialect->plan_tool != NULL &&
+	    json_get_equals(call, "name", a->dialect->plan_tool);
 
-	if (id == NULL || json_get_bool(call, "ended") ||
-	    (!over && !json_get_equals(call, "status", "in_progress") &&
-		json_object_size(json_object_get(call, "rawInput")) == 0))
+	if (id == NULL || json_get_bool(call, "ended"))
 		return;
-	if (!json_get_bool(call, "shown")) {
-		json_auto_t *input = acp_call_input(call);
-
-		rows_start(e, id, json_get_string(call, "name"), input);
-		json_object_set_new(call, "shown", json_true());
-	} else if (!over)
-		rows_update(e, id, output);
-	if (!over)
-		return;
-	emit_tool_end(e, id, output, failed, NULL);
-	if (!failed)
-		note_changes(e, call);
-	json_object_set_new(a->turn.calls, id, json_pack("{s:b}", "ended", 1));
+	if (plans && done)
+		emit_plan(e,
+		    json_object_get(json_object_get(call, "rawInput"), "todos"),
+		    "content");
+	else if (over || (!plans && is_ready(a->dialect, call)))
+		show_call(e, id, call, over);
+	else
+		emit_alive(e);
+	if (over)
+		json_object_set_new(
+		    a->turn.calls, id, json_pack("{s:b}", "ended", true));
 }
 
 static void

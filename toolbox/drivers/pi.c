@@ -134,9 +134,11 @@ settle(struct engine *e)
 	if (!t->running || t->steers > 0)
 		return;
 	cancel_dialogs(e);
-	if (t->error != NULL && !t->stopping && is_logged_out(t->error))
+	if (t->error != NULL && !t->stopping && is_logged_out(t->error)) {
+		/* The rest is advice for its own terminal. */
+		t->error[strcspn(t->error, "\n")] = '\0';
 		emit_logged_out(e, t->error);
-	else
+	} else
 		e->emit(json_pack("{s:s,s:s,s:s*,s:b,s:o}", "type", "turn/end",
 		    "reason",
 		    t->aborted || (t->stopping && t->error) ? "interrupted" :
