@@ -85,7 +85,20 @@ delegation_offer(struct setup *s)
 			json_incref(tool_describe(t->name)));
 	if (json_object_get(config, "child") != NULL)
 		json_array_append(s->tools, tool_describe(child_tools->name));
+
+	json_auto_t *leading = delegation_lead_tools(s->loaded);
+	json_array_extend(s->tools, leading);
 	setup_continue(s);
+}
+
+json_t *
+delegation_lead_tools(const json_t *loaded)
+{
+	json_t *tools = json_get_bool(loaded, "leads") ? json_array() : NULL;
+
+	for (const struct tool *t = lead_tools; tools && t->name != NULL; t++)
+		json_array_append(tools, tool_describe(t->name));
+	return tools;
 }
 
 json_t *
@@ -108,8 +121,16 @@ delegation_order(
 
 /* The conclusion comes last, so it is the start that goes. */
 json_t *
-delegation_reply(const char *text, const json_t *reply)
+delegation_reply(const struct progress *p, const char *all, const json_t *reply)
 {
+	buffer_auto *last = evbuffer_new();
+
+	progress_add_text(last, reply);
+
+	char_auto *text = json_get_bool(p->config, "executor") &&
+		evbuffer_get_length(last) > 0 ?
+	    buffer_string(last) :
+	    xstrdup(all);
 	size_t size = strlen(text);
 	size_t cut = size > REPORT_BYTES ?
 	    text_fit(text, size, size - REPORT_BYTES) :

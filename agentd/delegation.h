@@ -13,7 +13,14 @@ void delegation_offer(struct setup *);
 json_t *delegation_order(
     const struct progress *, const json_t *types, const json_t *call);
 
-/* What a child's step tells journald of a reply. text is the turn's so far. */
-json_t *delegation_reply(const char *text, const json_t *reply);
+/* Their descriptions; NULL unless the loaded turn is a lead's. */
+json_t *delegation_lead_tools(const json_t *loaded);
+
+/*
+ * What a child's step tells journald of a reply. all is the turn's text so far,
+ * of which an executor reports only its last message.
+ */
+json_t *delegation_reply(
+    const struct progress *, const char *all, const json_t *reply);
 
 #endif

@@ -10,6 +10,7 @@ static const struct tool *const families[] = {
 	user_tools,
 	delegation_tools,
 	child_tools,
+	lead_tools,
 	memory_tools,
 	schedule_tools,
 };

@@ -22,6 +22,7 @@ static const struct noun *const nouns[] = {
 	&approval_noun,
 	&memory_noun,
 	&schedule_noun,
+	&team_noun,
 	&provider_noun,
 	&credential_noun,
 	&model_noun,

@@ -24,6 +24,7 @@ extern const struct noun provider_noun;
 extern const struct noun queue_noun;
 extern const struct noun restore_noun; /* in backup.c */
 extern const struct noun schedule_noun;
+extern const struct noun team_noun;
 extern const struct noun status_noun;
 extern const struct noun subagent_noun;
 extern const struct noun token_noun;

@@ -354,6 +354,32 @@ show_server_error(struct transcript *t, const json_t *event)
 }
 
 static void
+show_note(struct transcript *t, const json_t *event)
+{
+	transcript_remark(t, "%s", text_of(event, "text"));
+}
+
+static void
+show_silence(struct transcript *t, const json_t *event)
+{
+	transcript_remark(t, "the engine is silent, and may be stuck");
+}
+
+static void
+show_kill(struct transcript *t, const json_t *event)
+{
+	transcript_remark(
+	    t, "the engine did not confirm its stop, and was killed");
+}
+
+static void
+show_activity(struct transcript *t, const json_t *event)
+{
+	transcript_remark(t, "the engine's sub-agent %s: %s",
+	    text_of(event, "title"), text_of(event, "phase"));
+}
+
+static void
 show_child(struct transcript *t, const json_t *event)
 {
 	t->children = t->children ?: json_object();
@@ -381,6 +407,10 @@ static const struct {
 	{ "subagent_started", show_child },
 	{ "subagent_progress", show_child },
 	{ "subagent_finished", show_child },
+	{ "delegation_note", show_note },
+	{ "engine_silent", show_silence },
+	{ "stop_unconfirmed", show_kill },
+	{ "activity", show_activity },
 	{ "question", show_question },
 	{ "steered", show_steering },
 	{ "file_attached", show_file },

@@ -1,32 +1,14 @@
 #include <string.h>
 #include <unistr.h>
-#include <yaml.h>
 
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/markdown.h"
 #include "common/text.h"
+#include "common/yaml.h"
 
 #define BOM "\xef\xbb\xbf"
 #define SPACES " \t\n"
-#define DEPTH_MAX 16
-
-struct reader {
-	yaml_parser_t parser;
-	yaml_event_t event;
-	size_t *line;
-	struct error *err;
-};
-
-static size_t
-line_at(const char *text, size_t offset)
-{
-	size_t line = 1;
-
-	for (size_t i = 0; i < offset; i++)
-		line += text[i] == '\n';
-	return line;
-}
 
 static char *
 plain_text(const char *bytes, size_t size, size_t *line, struct error *err)
@@ -35,7 +17,7 @@ plain_text(const char *bytes, size_t size, size_t *line, struct error *err)
 	size_t from = size >= 3 && memcmp(bytes, BOM, 3) == 0 ? 3 : 0;
 
 	if (bad != NULL || (bad = memchr(bytes, '\0', size)) != NULL) {
-		*line = line_at(bytes, (size_t)(bad - bytes));
+		*line = text_line_at(bytes, (size_t)(bad - bytes));
 		fail(
 		    err, ERR_INVALID, "it is not UTF-8 text; save it as UTF-8");
 		return NULL;
@@ -58,116 +40,13 @@ markdown_text(const char *bytes, size_t size, size_t *line, struct error *err)
 }
 
 static json_t *
-refuse(struct reader *r, size_t line, const char *why)
-{
-	*r->line = line + 1;
-	fail(r->err, ERR_INVALID, "its front matter is not valid: %s", why);
-	return NULL;
-}
-
-/* What was left open is the fault, rather than the end at which that shows. */
-static bool
-advance(struct reader *r)
-{
-	const yaml_parser_t *p = &r->parser;
-
-	yaml_event_delete(&r->event);
-	if (yaml_parser_parse(&r->parser, &r->event))
-		return true;
-
-	bool open = p->context != NULL && strstr(p->context, "block") == NULL;
-	char_auto *why = xasprintf("%s%s%s",
-	    p->problem ? p->problem : "no memory", p->context ? " " : "",
-	    p->context ? p->context : "");
-	refuse(r,
-	    p->error == YAML_READER_ERROR ?
-		line_at(
-		    (const char *)p->input.string.start, p->problem_offset) -
-		    1 :
-		(open ? p->context_mark : p->problem_mark).line,
-	    why);
-	return false;
-}
-
-static json_t *read_value(struct reader *, int depth);
-
-static json_t *
-read_members(struct reader *r, int depth)
-{
-	bool mapping = r->event.type == YAML_MAPPING_START_EVENT;
-	json_auto_t *all = mapping ? json_object() : json_array();
-
-	while (advance(r)) {
-		if (r->event.type == YAML_MAPPING_END_EVENT ||
-		    r->event.type == YAML_SEQUENCE_END_EVENT)
-			return json_incref(all);
-
-		json_auto_t *first = read_value(r, depth + 1);
-		if (first == NULL)
-			return NULL;
-		if (!mapping) {
-			json_array_append(all, first);
-			continue;
-		}
-		if (!json_is_string(first))
-			return refuse(
-			    r, r->event.start_mark.line, "a key is not text");
-		if (!advance(r) ||
-		    json_object_set_new(all, json_string_value(first),
-			read_value(r, depth + 1)) < 0)
-			return NULL;
-	}
-	return NULL;
-}
-
-static json_t *
-read_value(struct reader *r, int depth)
-{
-	const yaml_event_t *e = &r->event;
-
-	if (e->type == YAML_SCALAR_EVENT)
-		return json_string((const char *)e->data.scalar.value);
-	if (e->type == YAML_ALIAS_EVENT)
-		return refuse(
-		    r, e->start_mark.line, "aliases are not supported");
-	if (depth == DEPTH_MAX)
-		return refuse(r, e->start_mark.line, "it is nested too deeply");
-	return read_members(r, depth);
-}
-
-static json_t *
-read_fields(struct reader *r)
-{
-	/* The starts of the stream and of its document, and then the value's.
-	 */
-	for (int i = 0; i < 3; i++) {
-		if (!advance(r))
-			return NULL;
-		if (r->event.type == YAML_STREAM_END_EVENT)
-			return json_object();
-	}
-	if (r->event.type != YAML_MAPPING_START_EVENT)
-		return refuse(r, r->event.start_mark.line,
-		    "it must have lines such as \"name: value\"");
-
-	json_auto_t *fields = read_value(r, 0);
-	return fields != NULL && advance(r) && advance(r) ?
-	    json_incref(fields) :
-	    NULL;
-}
-
-static json_t *
 parse(const char *yaml, size_t size, size_t *line, struct error *err)
 {
-	struct reader r = { .line = line, .err = err };
+	json_t *fields = yaml_read(yaml, size, YAML_ALL_TEXT, line, err);
 
-	yaml_parser_initialize(&r.parser);
-	yaml_parser_set_input_string(
-	    &r.parser, (const unsigned char *)yaml, size);
-
-	json_t *fields = read_fields(&r);
-	yaml_event_delete(&r.event);
-	yaml_parser_delete(&r.parser);
+	if (fields == NULL)
+		fail(err, ERR_INVALID, "its front matter is not valid: %s",
+		    err->msg);
 	return fields;
 }
 
@@ -257,7 +136,7 @@ markdown_read(const char *bytes, size_t size, size_t *line, struct error *err)
 	while ((end = strchr(end, '\n')) != NULL && !is_fence(++end))
 		continue;
 	if (end == NULL) {
-		*line = line_at(text, (size_t)(start - text));
+		*line = text_line_at(text, (size_t)(start - text));
 		fail(err, ERR_INVALID, "its front matter has no closing ---");
 		return NULL;
 	}

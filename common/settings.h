@@ -67,6 +67,9 @@ struct settings {
 	long question_seconds;
 	long max_chain;
 
+	long max_delegations;
+	long continuation_seconds;
+
 	long engine_start_seconds;
 	long engine_suspect_seconds;
 	long engine_silence_seconds;

@@ -117,3 +117,13 @@ text_preview(const char *s, size_t max)
 	out[used] = '\0';
 	return (char *)out;
 }
+
+size_t
+text_line_at(const char *text, size_t offset)
+{
+	size_t line = 1;
+
+	for (size_t i = 0; i < offset; i++)
+		line += text[i] == '\n';
+	return line;
+}

@@ -13,6 +13,9 @@ char *text_clean(const char *, size_t);
 /* The longest start of at most max bytes that ends on a whole character. */
 size_t text_fit(const char *, size_t size, size_t max);
 
+/* The number of the line that holds this byte, from 1. */
+size_t text_line_at(const char *, size_t offset);
+
 /* These take valid, terminated text. Space is Unicode's, and the BOM. */
 size_t text_characters(const char *);
 bool text_blank(const char *);

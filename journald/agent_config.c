@@ -88,6 +88,13 @@ is_rounds(json_t *v)
 }
 
 static bool
+is_summary(const json_t *v)
+{
+	return json_is_string(v) && !text_has_control(json_string_value(v)) &&
+	    text_characters(json_string_value(v)) <= 200;
+}
+
+static bool
 is_flag(json_t *v)
 {
 	return json_is_boolean(v);
@@ -177,6 +184,8 @@ static const struct kind remotes = { git_remotes_valid,
 	"no password in the url" };
 static const struct kind identity = { git_identity_valid,
 	"a line of at most 256 bytes, without < or >" };
+static const struct kind summary = { is_summary,
+	"a line of at most 200 characters" };
 static const struct kind flag = { is_flag, "true or false" };
 static const struct kind object = { is_object, "an object" };
 static const struct kind delegation = { is_delegation, "auto or explicit" };
@@ -216,6 +225,7 @@ static const struct member top[] = {
 	{ "systemPrompt", &text, .flags = REQUIRED },
 	{ "engine", &name, .flags = ADMIN_ONLY | FIXED },
 	{ "engineOptions", &object, .flags = ADMIN_ONLY | REMOVABLE },
+	{ "role", &summary, .flags = ADMIN_ONLY | REMOVABLE },
 	{ "fallbackModels", .kind = &models },
 	{ "tools", .kind = &words },
 	{ "mcpServers", .kind = &words },

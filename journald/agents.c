@@ -16,6 +16,7 @@
 #include "journald/processes.h"
 #include "journald/schedules/records.h"
 #include "journald/sql.h"
+#include "journald/teams/records.h"
 #include "journald/turns.h"
 
 #define SELECT_AGENT                                                     \
@@ -236,6 +237,7 @@ agent_delete(struct request *req, struct error *err)
 	channels_forget_agent(req, id);
 	schedules_forget_agent(req, id);
 	inbox_forget_agent(req, id);
+	teams_forget_agent(req, id);
 	announce_take(req, id, json_pack("[s]", "removed"));
 	sql_run("DELETE FROM survey WHERE agent = ?", "s", id);
 	sql_run("DELETE FROM mcp_tools WHERE agent = ?", "s", id);

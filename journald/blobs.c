@@ -1,6 +1,9 @@
-#include "journald/blobs.h"
+#include <sys/param.h>
+
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/id.h"
+#include "journald/blobs.h"
 #include "journald/sql.h"
 
 /* Pieces that one sender may have stored, and not yet given to a call. */
@@ -79,6 +82,41 @@ blobs_keep(struct request *req, int64_t conversation, struct error *err)
 			    BLOB_MAX >> 20);
 	}
 	return 0;
+}
+
+char *
+blob_store(int64_t conversation, const char *bytes, size_t size)
+{
+	char *id = xstrdup(uuid_new().text);
+	int64_t pieces = 0;
+
+	for (size_t at = 0; at < size || pieces == 0; at += RECORD_MAX)
+		sql_run("INSERT INTO blob_piece VALUES (?, ?, coalesce(?, ?))",
+		    "sip", id, pieces++,
+		    &(struct part){
+			bytes + at, .size = MIN(size - at, RECORD_MAX) });
+	sql_run("INSERT INTO blob VALUES (?, 0, ?, ?, 1)", "sii", id,
+	    conversation, pieces);
+	return id;
+}
+
+void
+blob_load(const struct part *part, struct evbuffer *out)
+{
+	if (!part->blob) {
+		evbuffer_add(out, part->data, part->size);
+		return;
+	}
+
+	char_auto *id = xstrndup(part->data, part->size);
+	stmt_auto *q = sql_bind(
+	    "SELECT bytes, NULL FROM blob_piece WHERE blob = ? ORDER BY piece",
+	    "s", id);
+	while (sql_row(q)) {
+		struct part piece = sql_part(q, 0);
+
+		evbuffer_add(out, piece.data, piece.size);
+	}
 }
 
 void

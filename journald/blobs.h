@@ -9,6 +9,12 @@ method_fn blob_write, blob_read;
 /* Gives the request's blobs to a conversation; fails if one is incomplete. */
 int blobs_keep(struct request *, int64_t conversation, struct error *);
 
+/* For content that the journal itself makes. Returns the blob's id. */
+char *blob_store(int64_t conversation, const char *bytes, size_t size);
+
+/* Adds a stored part's content to a buffer, whether it is a blob or not. */
+void blob_load(const struct part *, struct evbuffer *);
+
 /* id may be NULL. */
 void blob_drop(const char *id);
 

@@ -5,6 +5,7 @@
 #include "journald/calls.h"
 #include "journald/children/progress.h"
 #include "journald/context.h"
+#include "journald/engines/turns.h"
 #include "journald/events.h"
 #include "journald/inbox.h"
 #include "journald/requests.h"
@@ -169,8 +170,11 @@ call_resolve_take(
     struct request *req, int64_t turn, const char *id, json_t *result)
 {
 	char_auto *text = json_text(result);
+	bool returned = engine_return(req, turn, id, result);
 
 	json_decref(result);
+	if (returned)
+		return true;
 	if (!sql_run("UPDATE open_call SET news = ? WHERE turn = ? AND id = ? "
 		     "AND waiting AND news IS NULL",
 		"sis", text, turn, id))

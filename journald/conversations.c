@@ -371,6 +371,7 @@ bury(struct request *req, int64_t key)
 		" preview = NULL WHERE key = ?",
 	    "iii", req->now, events_last_seq(key), key);
 	sql_run("DELETE FROM child WHERE conversation = ?", "i", key);
+	sql_run("DELETE FROM delegation WHERE conversation = ?", "i", key);
 	conversation_end_toolbox(req, key);
 	purge_begin(req, key);
 }

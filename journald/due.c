@@ -8,6 +8,7 @@
 #include "journald/engines/turns.h"
 #include "journald/schedules/plan.h"
 #include "journald/sql.h"
+#include "journald/teams/executors.h"
 
 #define PER_COMMIT 64
 
@@ -20,6 +21,7 @@ static due_fn *const actions[] = {
 	[DUE_CHAT] = arrivals_advance,
 	[DUE_SCHEDULE] = plan_fire,
 	[DUE_ENGINE_STOP] = engine_stop_unconfirmed,
+	[DUE_CONTINUATION] = executor_continue,
 };
 
 void

@@ -13,7 +13,8 @@ enum due {
 	DUE_RUN_NOTICE,	    /* a turn's children have changed */
 	DUE_CHAT,	    /* its arrivals may be able to go on */
 	DUE_SCHEDULE,
-	DUE_ENGINE_STOP, /* a turn's stop has not been confirmed */
+	DUE_ENGINE_STOP,  /* a turn's stop has not been confirmed */
+	DUE_CONTINUATION, /* of an executor, after a passing fault */
 };
 
 typedef void due_fn(struct request *, int64_t subject);

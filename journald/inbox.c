@@ -14,6 +14,7 @@
 #include "journald/projects/settings.h"
 #include "journald/server.h"
 #include "journald/sql.h"
+#include "journald/teams/leads.h"
 
 #define WAITING_MAX 100
 
@@ -213,6 +214,11 @@ join(struct request *req, int64_t conversation, int64_t turn, int64_t key,
 		sql_run("DELETE FROM input WHERE key = ?", "i", key);
 		return true;
 	}
+
+	char_auto *status = lead_hear(req, conversation, s.origin, &s.parts[0]);
+	if (reply && status != NULL)
+		reply_part(
+		    req, &(struct part){ status, strlen(status), false });
 	show(req, conversation, turn, &s);
 	if (reply)
 		reply_begin(req, conversation, turn, s.id);

@@ -16,6 +16,7 @@
 #include "journald/spend.h"
 #include "journald/sql.h"
 #include "journald/surveys.h"
+#include "journald/teams/leads.h"
 #include "journald/turns.h"
 
 /* Deaths within one step: before a turn is isolated, and then before it fails.
@@ -181,6 +182,10 @@ lease_load(struct request *req, struct error *err)
 	    "i", l.turn);
 	if (sql_row(q))
 		reply_take(req, sql_row_json(q));
+	if (lead_is(l.conversation)) {
+		lead_instruct(config);
+		reply_take(req, json_pack("{s:b}", "leads", true));
+	}
 	if (engine_of(config) != NULL)
 		return reply_take(req,
 		    json_pack("{s:I,s:o,s:o}", "base", base, "config", config,

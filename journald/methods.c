@@ -49,6 +49,8 @@
 #include "journald/spend.h"
 #include "journald/steps.h"
 #include "journald/surveys.h"
+#include "journald/teams/board.h"
+#include "journald/teams/records.h"
 #include "journald/tickets.h"
 #include "journald/titles.h"
 #include "journald/turns.h"
@@ -67,7 +69,12 @@ static const struct method methods[] = {
 	{ "engine.steered", FROM_AGENTD, EFFECT_WRITE, engine_note_steer },
 	{ "engine.ask", FROM_AGENTD, EFFECT_SYNC, engine_ask },
 	{ "engine.withdraw", FROM_AGENTD, EFFECT_WRITE, engine_withdraw },
+	{ "engine.call", FROM_AGENTD, EFFECT_SYNC, engine_call },
 	{ "engine.finish", FROM_AGENTD, EFFECT_SYNC, engine_finish },
+
+	{ "teams.get", FROM_MGMTD, EFFECT_READ, teams_get },
+	{ "teams.put", FROM_MGMTD, EFFECT_SYNC, teams_put },
+	{ "board.list", FROM_MGMTD, EFFECT_READ, board_list },
 
 	{ "call.run", FROM_AGENTD, EFFECT_SYNC, call_run },
 	{ "call.ask", FROM_AGENTD, EFFECT_SYNC, call_ask },

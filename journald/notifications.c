@@ -17,15 +17,16 @@
 	" WHERE conversation = ? AND waiting AND origin = 'notification'"
 #define IS_RUN "id IN (SELECT id FROM schedule_run)"
 #define WAITING ALL_WAITING " AND NOT " IS_RUN
-#define SELECT_TEXT \
-	"SELECT CAST(body AS TEXT) ->> 'text', key, extras FROM input"
+#define SELECT_TEXT                                          \
+	"SELECT CAST(body AS TEXT) ->> 'text', key, extras," \
+	" sender IN (SELECT conversation FROM delegation) FROM input"
 
 void
 notification_add(struct request *req, const struct notification *n)
 {
 	json_auto_t *entry = json_pack(
 	    "{s:s,s:s}", "type", "user", "text", n->text);
-	json_auto_t *events = json_pack("[O*]", n->event);
+	json_auto_t *events = json_pack("[O*,O*]", n->event, n->note);
 	char_auto *body = json_text(entry);
 	char_auto *extras = json_text(events);
 	struct uuid fresh = uuid_new();
@@ -64,6 +65,20 @@ notifications_hush(int64_t conversation)
 	sql_run("UPDATE input SET quiet = 1" WAITING, "i", conversation);
 }
 
+json_t *
+notifications_quiet_notes(int64_t conversation)
+{
+	stmt_auto *q = sql_bind(
+	    "SELECT extras -> 0 FROM input" WAITING " AND quiet"
+	    " AND extras -> 0 ->> 'type' = 'delegation_note' ORDER BY key",
+	    "i", conversation);
+	json_t *notes = json_array();
+
+	while (sql_row(q))
+		json_array_append_new(notes, sql_json(q, 0));
+	return notes;
+}
+
 void
 notifications_take_quiet(int64_t conversation)
 {
@@ -88,14 +103,18 @@ gather(int64_t conversation, struct evbuffer *text, json_t *events)
 	    " AND NOT quiet ORDER BY key",
 	    "i", conversation);
 	int64_t last = 0;
+	bool alone = false;
 
 	buffer_add_string(text, NOTIFICATION_BANNER);
-	while (sql_row(q) &&
-	    (last == 0 ||
-		evbuffer_get_length(text) + strlen(sql_text(q, 0)) <=
-		    BATCH_BYTES)) {
+	while (!alone && sql_row(q)) {
 		json_auto_t *own = sql_json(q, 2);
 
+		alone = sqlite3_column_int(q, 3);
+		if (last != 0 &&
+		    (alone ||
+			evbuffer_get_length(text) + strlen(sql_text(q, 0)) >
+			    BATCH_BYTES))
+			break;
 		evbuffer_add_printf(text, "\n\n%s", sql_text(q, 0));
 		json_array_extend(events, own);
 		last = sqlite3_column_int64(q, 1);

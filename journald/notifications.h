@@ -1,6 +1,7 @@
 /*
  * What the server has to tell a conversation. It waits in the inbox, and all
- * that waits goes into one turn, except that a scheduled run has its own.
+ * that waits goes into one turn, except that a scheduled run has its own, and
+ * so has an executor's report.
  */
 #ifndef JOURNALD_NOTIFICATIONS_H
 #define JOURNALD_NOTIFICATIONS_H
@@ -21,6 +22,7 @@ struct notification {
 	json_t *event;	  /* for clients, at the start of its turn; or NULL */
 	bool quiet;	  /* it starts no turn, and goes with the next */
 	const char *run;  /* the id of a scheduled run, or NULL */
+	json_t *note;	  /* another event, which a quiet one keeps too */
 };
 
 /* inbox_advance delivers it. */
@@ -34,6 +36,9 @@ void notification_withdraw(int64_t conversation, int64_t sender);
 
 /* Makes those that wait quiet. */
 void notifications_hush(int64_t conversation);
+
+/* Their notes, for a turn that is about to begin. */
+json_t *notifications_quiet_notes(int64_t conversation);
 
 /* Moves the quiet ones into the context, for a turn that is beginning. */
 void notifications_take_quiet(int64_t conversation);

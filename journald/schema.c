@@ -326,6 +326,25 @@ static const char *const migrations[] = {
 	" channel INTEGER NOT NULL, at INTEGER NOT NULL, chat TEXT NOT NULL,"
 	" conversation TEXT, problem TEXT NOT NULL);"
 
+	"CREATE TABLE team ("
+	" position INTEGER PRIMARY KEY, lead TEXT UNIQUE, body TEXT NOT NULL);"
+	/*
+	 * An executor's latest task. message is kept while that is queued. owed
+	 * is for a report, and waiter is the lead's call that awaits a stop.
+	 */
+	"CREATE TABLE delegation ("
+	" conversation INTEGER PRIMARY KEY, lead INTEGER NOT NULL,"
+	" hard INTEGER NOT NULL, base TEXT NOT NULL, continued INTEGER NOT "
+	"NULL,"
+	" type TEXT, task TEXT, message TEXT, status TEXT, reason TEXT,"
+	" stopped_by TEXT, accepted_at INTEGER, ended_at INTEGER,"
+	" supplemental INTEGER, retries INTEGER, retry_at INTEGER,"
+	" owed INTEGER NOT NULL DEFAULT 0, waiter TEXT);"
+	"CREATE INDEX delegation_of_lead ON delegation (lead, ended_at);"
+	/* A lead's delegations since the user's last message. */
+	"ALTER TABLE conversation ADD COLUMN delegated INTEGER NOT NULL"
+	" DEFAULT 0;"
+
 	/* Rows of these two last while the turn is live. */
 	"CREATE TABLE engine_turn ("
 	" turn INTEGER PRIMARY KEY, toolbox INTEGER NOT NULL,"

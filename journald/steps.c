@@ -132,6 +132,9 @@ step_finish(struct request *req, struct error *err)
 		inbox_take_next(req, &l);
 		return lease_release(req, err);
 	}
+	if (json_get_bool(req->params, "retryable"))
+		sql_run(
+		    "UPDATE turn SET retryable = 1 WHERE key = ?", "i", l.turn);
 	if (reason != NULL)
 		turn_end(req, l.turn, OUTCOME_FAILED, reason);
 	else if (!inbox_take_next(req, &l))

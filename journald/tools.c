@@ -13,6 +13,8 @@
 #include "journald/search/query.h"
 #include "journald/sql.h"
 #include "journald/tasks.h"
+#include "journald/teams/board.h"
+#include "journald/teams/delegations.h"
 #include "journald/tools.h"
 
 /* agentd/tools/ describes them to models. */
@@ -29,6 +31,9 @@ static const struct {
 	{ "wait_workers", workers_wait },
 	{ "send_to_worker", workers_send },
 	{ "check_workers", workers_check },
+	{ "muster_board", board_tool },
+	{ "muster_delegate", delegation_accept },
+	{ "muster_interrupt", delegation_interrupt },
 	{ "task", tasks_replace },
 	{ "schedule", schedule_tool },
 	{ "save_memory", note_save },

@@ -26,6 +26,8 @@
 #include "journald/server.h"
 #include "journald/spend.h"
 #include "journald/sql.h"
+#include "journald/teams/executors.h"
+#include "journald/teams/leads.h"
 #include "journald/titles.h"
 #include "journald/turns.h"
 
@@ -88,6 +90,8 @@ begin(struct request *req, const struct message *m, int64_t conversation,
 	for (size_t i = 0; i < m->nparts; i++)
 		context_append(conversation, &m->parts[i]);
 	notifications_take_quiet(conversation);
+	if (m->nparts > 0)
+		free(lead_hear(req, conversation, m->origin, &m->parts[0]));
 	return turn;
 }
 
@@ -156,11 +160,13 @@ turn_open(
 	m.id = m.id ?: id.text;
 	m.agent = agent;
 
+	json_auto_t *events = notifications_quiet_notes(conversation);
 	int64_t turn = begin(req, &m, conversation, false);
 	write_acceptance(req, &m, conversation, turn);
-	for (size_t i = 0; i < json_array_size(m.events); i++)
+	json_array_extend(events, (json_t *)m.events);
+	for (size_t i = 0; i < json_array_size(events); i++)
 		events_append_take(req, conversation, turn, "event",
-		    json_incref(json_array_get(m.events, i)));
+		    json_incref(json_array_get(events, i)));
 	if (strcmp(m.origin, "user") != 0)
 		hint_take(req, HINT_CHATS,
 		    json_pack("{s:s,s:I}", "push", "unasked", "conversation",
@@ -351,10 +357,8 @@ write_terminal(struct request *req, int64_t conversation, int64_t turn,
 			"gateway_offline", "retryable", true));
 	if (outcome == OUTCOME_FAILED && !legacy)
 		return events_append_take(req, conversation, turn, "error",
-		    json_pack("{s:s,s:b}", "error", reason, "retryable",
-			(int)sql_number(
-			    "SELECT retryable FROM turn WHERE key = ?", "i",
-			    turn)));
+		    json_pack(
+			"{s:s,s:b}", "error", reason, "retryable", false));
 	if (outcome == OUTCOME_FAILED)
 		write_legacy_failure(req, conversation, turn, reason);
 	return events_append_take(req, conversation, turn, "done",
@@ -415,6 +419,8 @@ turn_end(
 			"turn", turn));
 	hint_take(req, HINT_SCHEDULE, NULL);
 	titles_turn_ended(req, conversation, turn, outcome);
+	executors_dispatch(
+	    req, conversation, outcome == OUTCOME_COMPLETED && !engine.stopped);
 	if (outcome == OUTCOME_INTERRUPTED)
 		resume(req, turn);
 	inbox_advance(req, conversation);
@@ -473,12 +479,27 @@ named_live_turn(struct request *req, struct error *err)
 			       "s", id);
 }
 
+/* An executor is also at work while it is queued, or awaits a continuation. */
+static void
+stop_between_turns(struct request *req)
+{
+	int64_t executor = sql_number(
+	    "SELECT key FROM conversation JOIN delegation ON conversation = key"
+	    " WHERE id = ? AND ended_at IS NULL",
+	    "s", json_get_string(req->params, "conversationId"));
+
+	if (executor != 0)
+		executor_stop(req, executor, "user");
+}
+
 /* The reply is empty if no such turn was live. */
 int
 turn_cancel(struct request *req, struct error *err)
 {
 	int64_t turn = named_live_turn(req, err);
 
+	if (turn == 0)
+		stop_between_turns(req);
 	if (turn <= 0)
 		return (int)turn;
 

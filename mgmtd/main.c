@@ -23,6 +23,7 @@
 #include "mgmtd/status.h"
 #include "mgmtd/supervisor.h"
 #include "mgmtd/swarm.h"
+#include "mgmtd/teams.h"
 #include "mgmtd/titles.h"
 #include "mgmtd/usage.h"
 
@@ -84,6 +85,9 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_POST, "/api/v1/schedules/*/run", schedules_run, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/agents/*/survey", surveys_get, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/subagents", swarm_tree, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/teams", teams_get, 0 },
+	{ EVHTTP_REQ_PUT, "/api/v1/teams", teams_put, ROUTE_BODY },
+	{ EVHTTP_REQ_GET, "/api/v1/delegations", teams_board, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/requests", requests_list, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/requests/*/answer", requests_answer,
 	    ROUTE_BODY | TALK },

@@ -26,6 +26,7 @@ extern const struct tool workspace_tools[];
 extern const struct tool web_tools[];
 extern const struct tool user_tools[];
 extern const struct tool delegation_tools[], child_tools[];
+extern const struct tool lead_tools[];
 extern const struct tool memory_tools[];
 extern const struct tool schedule_tools[];
 

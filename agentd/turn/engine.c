@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "agentd/delegation.h"
 #include "agentd/engine_message.h"
 #include "agentd/turn.h"
 #include "agentd/turn/engine.h"
@@ -33,6 +34,7 @@ static const struct shape {
 	{ "steer", { "id", "outcome" }, .method = "engine.steered" },
 	{ "request", { "id", "tool", "reason" }, .method = "engine.ask" },
 	{ "withdrawn", { "id" }, .method = "engine.withdraw" },
+	{ "call", { "id", "name" }, "input", JSON_OBJECT, "engine.call" },
 	{ "end", { "reason", "text", "error" }, .method = "engine.finish" },
 };
 
@@ -184,8 +186,11 @@ turn_drive(struct turn *t, const struct action *a)
 		return;
 	}
 
-	json_auto_t *input = engine_message(
-	    &t->progress, json_object_get(engine, "spec"));
+	json_t *spec = json_object_get(engine, "spec");
+	json_object_set_new(
+	    spec, "leadTools", delegation_lead_tools(t->loaded));
+
+	json_auto_t *input = engine_message(&t->progress, spec);
 	char_auto *text = json_text(input);
 	struct part part = part_of_string(text);
 	t->fed = t->fed ?: json_get_integer(engine, "fed");

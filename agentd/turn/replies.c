@@ -60,7 +60,8 @@ model_replied(json_t *entry, const struct error *err, void *arg)
 		"usage", json_object_get(entry, "usage")));
 	turn_commit_take(t, json_incref(entry),
 	    json_pack("{s:o,s:o*}", "opens", opens, "child",
-		turn_is_child(t) ? delegation_reply(text, entry) : NULL),
+		turn_is_child(t) ? delegation_reply(&t->progress, text, entry) :
+				   NULL),
 	    false);
 }
 

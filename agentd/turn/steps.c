@@ -39,7 +39,8 @@ turn_failed(const struct error *err, void *arg)
 	log_info(
 	    "turn failed turn=%lld code=%s", t->key, errcode_name(err->code));
 	turn_leave_take(t, "step.finish",
-	    json_pack("{s:o}", "failure",
+	    json_pack("{s:b,s:o}", "retryable", err->code == ERR_UNAVAILABLE,
+		"failure",
 		json_clean_string(err->msg,
 		    text_fit(err->msg, strlen(err->msg), FAILURE_MAX))),
 	    turn_left);
@@ -96,5 +97,6 @@ turn_say(struct turn *t, const char *text)
 bool
 turn_is_child(const struct turn *t)
 {
-	return json_object_get(t->progress.config, "child") != NULL;
+	return json_object_get(t->progress.config, "child") != NULL ||
+	    json_get_bool(t->progress.config, "executor");
 }

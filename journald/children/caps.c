@@ -4,6 +4,7 @@
 #include "journald/children/caps.h"
 #include "journald/notifications.h"
 #include "journald/sql.h"
+#include "journald/teams/executors.h"
 
 /* Whatever is configured: a subtree is walked by recursion. */
 #define DEPTH_MAX 16
@@ -58,6 +59,7 @@ working_children(int64_t about_to_wait)
 {
 	return sql_number(
 	    "SELECT count(*) FROM child WHERE ended_at IS NULL"
+	    " AND NOT " IS_EXECUTOR
 	    " AND conversation != ? AND conversation NOT IN (SELECT parent"
 	    " FROM child WHERE ended_at IS NULL AND call NOT NULL)",
 	    "i", about_to_wait);
@@ -68,7 +70,8 @@ caps_check_run(
     int64_t parent, const json_t *config, bool waits, struct error *err)
 {
 	long long live = sql_number(
-	    "SELECT count(*) FROM child WHERE parent = ? AND ended_at IS NULL",
+	    "SELECT count(*) FROM child WHERE parent = ? AND ended_at IS NULL"
+	    " AND NOT " IS_EXECUTOR,
 	    "i", parent);
 
 	if (live >= child_cap(config, CAP_CONCURRENT))

@@ -4,6 +4,9 @@
 #   source    the parent's repository
 #   checkout  the child's
 #   branch    where in source its commits go
+# and for an executor
+#   base      the revision to start from
+#   finished  when it finished, if it did; what it left is then committed
 # Each step can be run again after being cut short. What close prints goes
 # into the child's report.
 set -euo pipefail
@@ -43,9 +46,13 @@ open() {
 	local start alternates=$checkout.tmp/.git/objects/info/alternates
 
 	[ ! -e "$checkout" ] || return 0
-	if ! start=$(tip "refs/heads/$branch" || tip HEAD); then
-		echo "isolation needs a git repository with a commit, and" \
-		    "the workspace $source is not one."
+	if ! start=$(tip "refs/heads/$branch" || tip "${base:-HEAD}"); then
+		if tip HEAD >/dev/null; then
+			echo "the repository $source has no revision $base."
+		else
+			echo "isolation needs a git repository with a commit," \
+			    "and the workspace $source is not one."
+		fi
 		exit 1
 	fi
 	git clone -q --shared --no-checkout "$source" "$checkout.tmp"
@@ -83,7 +90,18 @@ return_commits() {
 	fi
 	if tip "refs/heads/$branch" >/dev/null; then
 		echo "Its commits are on the branch $branch."
+	elif [ -n "${base-}" ]; then
+		echo "It made no commits, so it has no branch."
 	fi
+}
+
+# With a fixed time, a step that is run again makes the same commit.
+commit_leftovers() {
+	look add -A
+	look diff --cached --quiet ||
+	    GIT_AUTHOR_DATE="@$1" GIT_COMMITTER_DATE="@$1" \
+	    look -c user.name=Muster -c user.email=muster@localhost \
+	    commit -q -m "Keep what the executor left uncommitted"
 }
 
 has_changes() {
@@ -117,6 +135,7 @@ close() {
 
 	if [ -e "$checkout" ]; then
 		mirror
+		[ -z "${finished-}" ] || commit_leftovers "$finished"
 		return_commits
 		held=$(work)
 		if [ -n "$held" ]; then

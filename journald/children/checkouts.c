@@ -119,6 +119,22 @@ is_in_use(const char *place)
 	    "s", place);
 }
 
+static void
+add_task(json_t *variables, int64_t child)
+{
+	stmt_auto *q = sql_bind("SELECT base, status = 'done', ended_at / 1000"
+				" FROM delegation WHERE conversation = ?",
+	    "i", child);
+
+	if (!sql_row(q))
+		return;
+	json_array_append_new(
+	    variables, json_sprintf("base=%s", sql_text(q, 0)));
+	if (sqlite3_column_int(q, 1))
+		json_array_append_new(
+		    variables, json_sprintf("finished=%s", sql_text(q, 2)));
+}
+
 /* Its toolbox has the parent's mounts and workspace, and the agent's checkouts.
  */
 static int64_t
@@ -145,6 +161,7 @@ send_errand(struct request *req, int64_t child, bool opens, struct error *err)
 		opens		     ? "open" :
 		    is_in_use(place) ? "collect" :
 				       "close"));
+	add_task(json_object_get(config, "env"), child);
 	add_mount(
 	    config, source, opens || json_get_equals(parent, "tier", "plan"));
 	return errand_start(req, sql_text(q, 0), config, checkout_script, err);

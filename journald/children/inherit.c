@@ -7,12 +7,27 @@
 #include "journald/children/inherit.h"
 #include "journald/children/record.h"
 #include "journald/children/toolset.h"
+#include "journald/projects/settings.h"
 #include "journald/sql.h"
+#include "journald/teams/executors.h"
 
 #define FRAME                                                                  \
 	"You are a sub-agent, given one task by another agent. Nobody reads "  \
 	"along: your final reply is the report that the other agent gets, so " \
 	"make it complete in itself."
+
+static json_t *
+own_config(int64_t conversation, struct error *err)
+{
+	char_auto *text = settings_config(conversation);
+
+	if (sql_number("SELECT a.status != 'disabled' FROM conversation c"
+		       " JOIN agent a ON a.id = c.agent WHERE key = ?",
+		"i", conversation))
+		return json_loads(text ?: "{}", 0, NULL);
+	fail(err, ERR_CONFLICT, "its agent is disabled or deleted");
+	return NULL;
+}
 
 json_t *
 inherit_current(int64_t conversation, struct error *err)
@@ -23,23 +38,21 @@ inherit_current(int64_t conversation, struct error *err)
 	struct child c;
 
 	if (text == NULL && child_load(conversation, &c)) {
-		json_auto_t *parent = inherit_current(c.parent, err);
+		json_auto_t *parent = inherit_source(&c, err);
 
 		if (parent == NULL || checkout_require(c.key, err) < 0)
 			return NULL;
 		return inherit_config(c.key, parent, err);
 	}
-	if (text == NULL)
-		text = sql_string(
-		    "SELECT config FROM conversation c JOIN agent a"
-		    " ON a.id = c.agent WHERE key = ?"
-		    " AND a.status != 'disabled'",
-		    "i", conversation);
-	if (text == NULL) {
-		fail(err, ERR_CONFLICT, "its agent is disabled or deleted");
-		return NULL;
-	}
-	return json_loads(text, 0, NULL);
+	return text != NULL ? json_loads(text, 0, NULL) :
+			      own_config(conversation, err);
+}
+
+json_t *
+inherit_source(const struct child *c, struct error *err)
+{
+	return executor_is(c->key) ? own_config(c->key, err) :
+				     inherit_current(c->parent, err);
 }
 
 json_t *
@@ -124,6 +137,11 @@ inherit_config(int64_t child, const json_t *parent, struct error *err)
 	const json_t *above = json_object_get(parent, "child");
 	json_int_t calls = json_get_integer(wish, "maxCalls");
 
+	if (executor_is(child)) {
+		json_object_set(config, "executor", json_true());
+		checkout_configure(child, config);
+		return json_incref(config);
+	}
 	if (!caps_allow_spawning(parent)) {
 		fail(err, ERR_CONFLICT,
 		    "sub-agents are switched off here, or would be too deep");
@@ -134,6 +152,7 @@ inherit_config(int64_t child, const json_t *parent, struct error *err)
 		return NULL;
 	take_types(config, json_object_get(wish, "types"));
 	json_object_del(config, "chat");
+	json_object_del(config, "executor");
 	json_object_update_new(config,
 	    json_pack("{s:s++,s:{s:I,s:I}}", "systemPrompt",
 		json_get_string(wish, "systemPrompt") ?: "", "\n\n", FRAME,

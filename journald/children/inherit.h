@@ -6,12 +6,15 @@
 #ifndef JOURNALD_CHILDREN_INHERIT_H
 #define JOURNALD_CHILDREN_INHERIT_H
 
-#include "journald/request.h"
+#include "journald/children/record.h"
 
 /* As stored: that of its live turn, or else what a turn would now be given. */
 json_t *inherit_current(int64_t conversation, struct error *);
 
-/* For a run of this child, from its parent's configuration. */
+/* Its parent's; but an executor has its own role's, which is not narrowed. */
+json_t *inherit_source(const struct child *, struct error *);
+
+/* For a run of this child, from that source. */
 json_t *inherit_config(int64_t child, const json_t *parent, struct error *);
 
 /* The models that a child may have beside its parent's own. */

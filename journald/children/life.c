@@ -13,6 +13,8 @@
 #include "journald/notifications.h"
 #include "journald/server.h"
 #include "journald/sql.h"
+#include "journald/teams/delegations.h"
+#include "journald/teams/executors.h"
 
 #define STOPPED_WITH_PARENT "It was stopped with its parent."
 
@@ -29,10 +31,13 @@ begin(struct request *req, const struct child *c, const json_t *parent,
     const char *call, struct error *err)
 {
 	json_auto_t *config = inherit_config(c->key, parent, err);
+	bool executor = executor_is(c->key);
 
 	if (config == NULL)
 		return -1;
 	report_send(req, c->key);
+	if (executor && executor_begin(req, c->key, err) < 0)
+		return -1;
 
 	char_auto *text = json_text(config);
 	sql_run(
@@ -42,9 +47,11 @@ begin(struct request *req, const struct child *c, const json_t *parent,
 	    " config = ? WHERE conversation = ?",
 	    "iissi", req->now, conversation_live_turn(c->parent), call, text,
 	    c->key);
-	due_set(req, DUE_CHILD_TIMEOUT, c->key,
-	    1000 * child_cap(parent, CAP_RUN_SECONDS));
-	checkout_want(req, c->key, parent);
+	if (!executor)
+		due_set(req, DUE_CHILD_TIMEOUT, c->key,
+		    1000 * child_cap(parent, CAP_RUN_SECONDS));
+	if (!executor_is_queued(c->key))
+		checkout_want(req, c->key, parent);
 	child_changed(req, c->key);
 	progress_begin(req, c->key, call == NULL);
 	return 0;
@@ -60,11 +67,26 @@ child_begin(
 	if (server.closing)
 		return fail(err, ERR_UNAVAILABLE, "the server is stopping");
 
-	json_auto_t *parent = inherit_current(c.parent, err);
+	json_auto_t *parent = inherit_source(&c, err);
 	if (parent == NULL ||
-	    caps_check_run(c.parent, parent, call != NULL, err) < 0)
+	    (!executor_is(key) &&
+		caps_check_run(c.parent, parent, call != NULL, err) < 0))
 		return -1;
 	return begin(req, &c, parent, call, err);
+}
+
+int
+child_prepare(struct request *req, int64_t key, struct error *err)
+{
+	struct child c;
+
+	child_load(key, &c);
+
+	json_auto_t *source = inherit_source(&c, err);
+	if (source == NULL)
+		return -1;
+	checkout_want(req, key, source);
+	return 0;
 }
 
 /* No cap applies: it takes the place of the child that reported. */
@@ -78,12 +100,12 @@ child_wake(struct request *req, int64_t conversation, bool notification)
 		return true;
 	if (!notification ||
 	    sql_number(
-		"SELECT status IN ('cancelled', 'interrupted') FROM child"
-		" WHERE conversation = ?",
+		"SELECT status IN ('cancelled', 'interrupted') OR " IS_EXECUTOR
+		" FROM child WHERE conversation = ?",
 		"i", c.key))
 		return false;
 
-	json_auto_t *parent = inherit_current(c.parent, &err);
+	json_auto_t *parent = inherit_source(&c, &err);
 	return parent != NULL && begin(req, &c, parent, NULL, &err) == 0;
 }
 
@@ -115,7 +137,7 @@ end(struct request *req, int64_t key, const struct ending *e)
 		     " WHERE conversation = ?5 AND ended_at IS NULL",
 		"sbbii", e->status, e->quiet, cold, req->now, key))
 		return false;
-	report_conclude(key, e->why);
+	report_conclude(key, executor_end(req, key, e->status, e->why));
 	due_clear(DUE_CHILD_TIMEOUT, key);
 	due_clear(DUE_CHILD_PROGRESS, key);
 	due_clear(DUE_CHILD_QUESTION, key);
@@ -125,11 +147,14 @@ end(struct request *req, int64_t key, const struct ending *e)
 		turn_end(req, turn,
 		    cold ? OUTCOME_INTERRUPTED : OUTCOME_CANCELLED,
 		    "the server stopped during this turn");
-	conversation_end_toolbox(req, key);
+	/* An engine is left to save its session, and to shut down when idle. */
+	if (!executor_is(key) || checkout_is_open(key))
+		conversation_end_toolbox(req, key);
 	child_changed(req, key);
 	if (e->at_once || !checkout_is_open(key))
 		report_send(req, key);
 	checkouts_review(req);
+	delegation_settle(req, key);
 	return true;
 }
 
@@ -227,7 +252,8 @@ children_turn_ended(struct request *req, int64_t conversation,
 
 	/* If a message was waiting, the run goes on in its turn. */
 	if (!child_load(conversation, &c) || !c.live ||
-	    conversation_live_turn(conversation) != 0)
+	    conversation_live_turn(conversation) != 0 ||
+	    executor_goes_on(req, conversation, outcome, reason))
 		return;
 	if (outcome == OUTCOME_CANCELLED)
 		e = (struct ending){ "cancelled", .why = "It was stopped." };

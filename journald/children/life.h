@@ -15,6 +15,9 @@
 int child_begin(
     struct request *, int64_t key, const char *call, struct error *);
 
+/* For a run that was queued, and is about to get its turn. */
+int child_prepare(struct request *, int64_t key, struct error *);
+
 /*
  * Whether what waits in a conversation's inbox may start a turn. A notification
  * begins a new run of a child that had ended by itself.

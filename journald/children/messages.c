@@ -12,6 +12,7 @@
 #include "journald/conversations.h"
 #include "journald/inbox.h"
 #include "journald/sql.h"
+#include "journald/teams/executors.h"
 
 #define PREVIEW_CHARACTERS 120
 #define MESSAGE_BYTES (RECORD_MAX / 2)
@@ -20,21 +21,29 @@
 
 int
 message_post(struct request *req, int64_t key, const char *text,
-    const char *request_id, struct error *err)
+    const char *request_id, const json_t *extras, struct error *err)
 {
 	json_auto_t *entry = json_pack(
 	    "{s:s,s:s}", "type", "user", "text", text);
 	char_auto *body = json_text(entry);
 	char_auto *preview = text_preview(text, PREVIEW_CHARACTERS);
-	struct part part = part_of_string(body);
+	size_t count = 1 + json_array_size(extras);
+	struct part *parts = xcalloc(count, sizeof(*parts));
 
-	return inbox_post(req, key,
+	parts[0] = part_of_string(body);
+	for (size_t i = 1; i < count; i++)
+		parts[i] = part_of_string(
+		    json_string_value(json_array_get(extras, i - 1)));
+
+	int result = inbox_post(req, key,
 	    &(struct message){ .origin = "parent",
 		.preview = preview,
 		.request_id = request_id,
-		.parts = &part,
-		.nparts = 1 },
+		.parts = parts,
+		.nparts = count },
 	    WHEN_BUSY_QUEUE, err);
+	free(parts);
+	return result;
 }
 
 /* False if it asks nothing. */
@@ -68,7 +77,8 @@ admit(struct request *req, const struct child *c, struct error *err)
 		    "that sub-agent's type is one-shot and takes no messages; "
 		    "start "
 		    "a new one");
-	return c->live ? 0 : child_begin(req, c->key, NULL, err);
+	return c->live ? executor_admit(c->key, err) :
+			 child_begin(req, c->key, NULL, err);
 }
 
 int
@@ -117,8 +127,9 @@ message_send(struct request *req, const struct child *c, const char *text,
 	    answer, "details", json_pack("{s:s}", "answer", text));
 	if (answer_take(req, c->key, answer))
 		return "queued";
-	if (admit(req, c, err) < 0 || count_message(c->key, err) < 0 ||
-	    message_post(req, c->key, text, request_id, err) < 0)
+	if (admit(req, c, err) < 0 ||
+	    (!executor_is(c->key) && count_message(c->key, err) < 0) ||
+	    message_post(req, c->key, text, request_id, NULL, err) < 0)
 		return NULL;
 	return c->live ? "queued" : "resumed";
 }

@@ -6,9 +6,12 @@
 #include "journald/due.h"
 #include "journald/tools.h"
 
-/* Gives a live child its next turn. request_id may be NULL. */
+/*
+ * Gives a live child its next turn. extras lists more context entries, as text.
+ * It and request_id may be NULL.
+ */
 int message_post(struct request *, int64_t key, const char *text,
-    const char *request_id, struct error *);
+    const char *request_id, const json_t *extras, struct error *);
 
 /*
  * Answers a child's question, queues a turn or resumes it. Returns the mode,

@@ -5,6 +5,7 @@
 #include "journald/conversations.h"
 #include "journald/server.h"
 #include "journald/sql.h"
+#include "journald/teams/executors.h"
 
 bool
 child_load(int64_t key, struct child *c)
@@ -44,7 +45,8 @@ child_find_own(
 				   " WHERE parent = ? AND name = ?",
 	    "is", parent, name);
 
-	if (!child_load(named ?: key_of(name), c) || c->parent != parent)
+	if (!child_load(named ?: key_of(name), c) || c->parent != parent ||
+	    executor_is(c->key))
 		return fail(err, ERR_NOT_FOUND,
 		    "this conversation has no sub-agent with the name or id "
 		    "%.64s",

@@ -11,6 +11,8 @@
 #include "journald/inbox.h"
 #include "journald/notifications.h"
 #include "journald/sql.h"
+#include "journald/teams/executors.h"
+#include "journald/teams/reports.h"
 
 static void
 add_remark(int64_t key, const char *remark)
@@ -148,7 +150,10 @@ report_send(struct request *req, int64_t key)
 		    call_result(true,
 			"The server stopped while the sub-agent ran. "
 			"A notification follows."));
-	report_notify(req, &c, event, quiet);
+	if (executor_is(key))
+		executor_report(req, key, event);
+	else
+		report_notify(req, &c, event, quiet);
 	if (interrupted)
 		return;
 	workers_review(req, c.parent);

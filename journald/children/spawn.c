@@ -13,6 +13,7 @@
 #include "journald/children/spawn.h"
 #include "journald/children/toolset.h"
 #include "journald/sql.h"
+#include "journald/teams/executors.h"
 
 #define NAME_BYTES_MAX 64
 #define DESCRIPTION_CHARACTERS 200
@@ -32,7 +33,8 @@ check_order(const struct tool_use *use, const struct order *o,
     const json_t *config, struct error *err)
 {
 	long long spawned = sql_number(
-	    "SELECT count(*) FROM child WHERE run = ?", "i", use->lease.turn);
+	    "SELECT count(*) FROM child WHERE run = ? AND NOT " IS_EXECUTOR,
+	    "i", use->lease.turn);
 
 	if (text_blank(o->prompt) || text_blank(o->description))
 		return fail(err, ERR_INVALID,
@@ -130,7 +132,7 @@ child_spawn(struct request *req, const struct tool_use *use, struct order *o,
 
 	int64_t key = create(req, use, o, type);
 	if (child_begin(req, key, o->background ? NULL : use->id, err) < 0 ||
-	    message_post(req, key, o->prompt, NULL, err) < 0)
+	    message_post(req, key, o->prompt, NULL, NULL, err) < 0)
 		return -1;
 	return key;
 }

@@ -10,6 +10,7 @@
 #include "journald/conversations.h"
 #include "journald/notifications.h"
 #include "journald/sql.h"
+#include "journald/teams/executors.h"
 
 #define WAIT_SECONDS 300
 #define WAIT_SECONDS_MAX 86400
@@ -88,8 +89,8 @@ choose(const struct lease *l, const json_t *names, struct error *err)
 		return json_incref(keys);
 
 	stmt_auto *q = sql_bind(
-	    "SELECT conversation FROM child WHERE parent = ? AND call IS NULL "
-	    "AND"
+	    "SELECT conversation FROM child WHERE parent = ? AND call IS NULL"
+	    " AND NOT " IS_EXECUTOR " AND"
 	    " (ended_at IS NULL OR launcher = ?) ORDER BY conversation LIMIT ?",
 	    "iib", l->conversation, l->turn, WORKERS_MAX);
 	while (sql_row(q))

@@ -2,14 +2,21 @@
 
 #include "common/alloc.h"
 #include "common/child.h"
+#include "journald/calls.h"
 #include "journald/channels/questions.h"
+#include "journald/children/life.h"
+#include "journald/children/progress.h"
 #include "journald/context.h"
 #include "journald/engines/catalog.h"
 #include "journald/engines/turns.h"
 #include "journald/events.h"
 #include "journald/inbox.h"
 #include "journald/sql.h"
+#include "journald/teams/leads.h"
+#include "journald/teams/reports.h"
+#include "journald/tools.h"
 
+#define LEAD_TOOLS "muster_"
 #define OPTIONS_MAX 10
 #define REQUESTS_MAX 10000 /* in one turn */
 
@@ -118,13 +125,16 @@ engine_orders(struct request *req, struct error *err)
 
 	if (take_item(req, &l, err) < 0)
 		return -1;
+
+	char_auto *status = lead_status(l.conversation);
 	sql_run(
 	    "INSERT OR IGNORE INTO engine_order (turn, input, body)"
 	    " SELECT ?, key, json_object('kind', 'steer', 'id', '' || key,"
-	    " 'text', CAST(body AS TEXT) ->> 'text') FROM input"
+	    " 'text', (CAST(body AS TEXT) ->> 'text') ||"
+	    " coalesce(char(10, 10) || ?, '')) FROM input"
 	    " WHERE conversation = ? AND waiting AND steer AND extras = '[]'"
 	    " AND body NOT NULL ORDER BY key",
-	    "ii", l.turn, l.conversation);
+	    "isi", l.turn, status, l.conversation);
 
 	stmt_auto *q = sql_bind(
 	    "SELECT json_set(body, '$.key', key)"
@@ -157,12 +167,14 @@ engine_note_suspect(struct request *req, struct error *err)
 
 	if (take_item(req, &l, err) < 0)
 		return -1;
-	if (sql_run("UPDATE engine_turn SET suspect = ?1"
-		    " WHERE turn = ? AND suspect != ?1",
-		"bi", is, l.turn) &&
-	    is)
-		events_append_take(req, l.conversation, l.turn, "event",
-		    json_pack("{s:s}", "type", "engine_silent"));
+	if (!sql_run("UPDATE engine_turn SET suspect = ?1"
+		     " WHERE turn = ? AND suspect != ?1",
+		"bi", is, l.turn) ||
+	    !is)
+		return 0;
+	events_append_take(req, l.conversation, l.turn, "event",
+	    json_pack("{s:s}", "type", "engine_silent"));
+	executor_note(req, l.conversation, "it is silent, and may be stuck");
 	return 0;
 }
 
@@ -232,6 +244,39 @@ engine_withdraw(struct request *req, struct error *err)
 	    " AND state = 'pending' RETURNING id",
 	    "is", l.turn, json_get_string(req->params, "id"));
 	question_settled(req, id);
+	return 0;
+}
+
+bool
+engine_return(
+    struct request *req, int64_t turn, const char *id, const json_t *result)
+{
+	if (!sql_number("SELECT 1 FROM engine_turn WHERE turn = ?", "i", turn))
+		return false;
+	order_take(req, turn,
+	    json_pack("{s:s,s:s,s:O,s:O}", "kind", "result", "id", id,
+		"content", json_object_get(result, "content"), "isError",
+		json_object_get(result, "isError")));
+	return true;
+}
+
+int
+engine_call(struct request *req, struct error *err)
+{
+	struct tool_use use;
+	const char *name;
+
+	if (take_item(req, &use.lease, err) < 0 ||
+	    json_read(req->params, err, "{s:s,s:s,s:o}", "id", &use.id, "name",
+		&name, "input", &use.input) < 0)
+		return -1;
+
+	json_auto_t *result = strncmp(name, LEAD_TOOLS, strlen(LEAD_TOOLS)) ==
+		0 ?
+	    tool_run(req, name, &use) :
+	    call_result(true, "This server has no tool of that name.");
+	if (result != NULL)
+		engine_return(req, use.lease.turn, use.id, result);
 	return 0;
 }
 
@@ -307,6 +352,10 @@ engine_finish(struct request *req, struct error *err)
 		context_append_take(l.conversation,
 		    json_pack("{s:s,s:[{s:s,s:s}]}", "type", "assistant",
 			"blocks", "type", "text", "text", text));
+
+	json_auto_t *step = json_pack("{s:s,s:O*}", "reply", text, "usage",
+	    json_object_get(req->params, "usage"));
+	child_note_step(l.conversation, step);
 	if (json_get_bool(req->params, "retryable"))
 		sql_run(
 		    "UPDATE turn SET retryable = 1 WHERE key = ?", "i", l.turn);

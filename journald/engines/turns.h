@@ -14,7 +14,7 @@ method_fn engine_start, engine_orders;
 
 /* Each takes an item of the feed, as docs/links.md lists them. */
 method_fn engine_note_session, engine_note_suspect, engine_note_steer,
-    engine_ask, engine_withdraw, engine_finish;
+    engine_ask, engine_withdraw, engine_call, engine_finish;
 
 /* For lease.load: {spec, toolbox, fed} or {problem}. */
 json_t *engine_describe_turn(const struct lease *, const json_t *config);
@@ -24,6 +24,10 @@ void engine_note_progress(struct request *, int64_t turn);
 
 /* There may be a message to steer the conversation's turn with. */
 void engine_wake(struct request *, int64_t conversation);
+
+/* The result of a lead's call. False if no engine runs that turn. */
+bool engine_return(
+    struct request *, int64_t turn, const char *id, const json_t *result);
 
 /* False if the request was not an engine's. */
 bool engine_answer(struct request *, const struct answer *, bool in_words);

@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "toolbox/engine/feed.h"
 #include "toolbox/engine/host.h"
+#include "toolbox/engine/lead.h"
 #include "toolbox/engine/program.h"
 #include "toolbox/engine/render.h"
 
@@ -310,12 +311,35 @@ complete_spec(json_t *spec)
 		cwd ?: "/"));
 }
 
+static bool
+pass_call(json_t *call)
+{
+	if (turn.input == NULL || !turn.sent)
+		return false;
+	feed_add_take(json_incref(call));
+	return true;
+}
+
+static int
+start(json_t *given, struct error *err)
+{
+	static const struct program_handlers handlers = { on_event,
+		on_stopped };
+	json_t *tools = json_object_get(given, "leadTools");
+	json_auto_t *spec = json_copy(given);
+
+	json_object_del(spec, "leadTools");
+	if (tools != NULL &&
+	    json_object_set_new(
+		spec, "mcp", lead_serve(tools, pass_call, err)) < 0)
+		return -1;
+	return program_start(spec, &handlers, err);
+}
+
 /* Brings the engine a step nearer to running the turn. */
 static void
 advance(void)
 {
-	static const struct program_handlers handlers = { on_event,
-		on_stopped };
 	json_t *spec = json_object_get(turn.input, "spec");
 	json_auto_t *lasting = json_copy(spec);
 	error_auto err = { 0 };
@@ -326,7 +350,7 @@ advance(void)
 	if (!program_exists()) {
 		json_decref(session.spec);
 		session.spec = json_incref(lasting);
-		if (program_start(spec, &handlers, &err) < 0)
+		if (start(spec, &err) < 0)
 			give_up(err.msg);
 	} else if (!json_equal(lasting, session.spec))
 		stop(NULL);
@@ -396,6 +420,8 @@ host_obey(int64_t key, const json_t *order)
 	turn.last_order = json_get_integer(order, "key");
 	if (json_get_equals(order, "kind", "interrupt"))
 		interrupt();
+	else if (json_get_equals(order, "kind", "result"))
+		lead_return(order);
 	else if (json_get_equals(order, "kind", "steer")) {
 		json_object_set_new(turn.steers, id, json_string(text));
 		if (turn.sent)
