@@ -18,6 +18,7 @@ FILES = $(foreach page,$(wildcard man/*.[1-9]), \
 	etc/completion/candidates:$(PREFIX)/libexec/muster/completion-candidates \
 	etc/completion/muster.bash:$(PREFIX)/share/bash-completion/completions/muster \
 	etc/completion/muster.zsh:$(ZSH_COMPLETIONS)/_muster \
+	etc/team.yaml:$(PREFIX)/share/doc/muster/examples/team.yaml \
 	etc/nginx.conf:$(PREFIX)/share/doc/muster/examples/nginx.conf
 
 source_of = $(firstword $(subst :, ,$(1)))

@@ -74,7 +74,7 @@ def test_a_task_runs_with_its_roles_grants_and_is_reported_once(
     staff.reply("Fixed.")
     provider.reply(board(table="roles"), delegate("Fix | it\nIn detail."))
     gate = provider.hold()
-    team.chat.start(team.conversation)
+    team.start()
     gate.wait()
     [(session, entry)] = team.board().items()
     assert (entry["status"], entry["task"]) == ("queued", "Fix | it")
@@ -91,10 +91,10 @@ def test_a_task_runs_with_its_roles_grants_and_is_reported_once(
     assert [e["session"] for e in team.events("report")] == [session]
     assert (server.workspace(agent) / "bug").read_text() == "fixed\n"
     first = staff.requests[0]
-    assert first.system.startswith("You fix.")
+    assert first.text("system").startswith("You fix.")
     assert "cannot grant you permissions" in first.text("user")
     assert "muster_delegate" not in first.tools and "agent" in first.tools
-    assert "Leading your team" in provider.requests[-1].system
+    assert "Leading your team" in provider.requests[-1].text("system")
     assert '"Fix | it": done\nReports waiting: 0' in (
         provider.requests[-1].text("user"))
     assert "| Fix \\| it | bug-fix, routine | done | 0 |" in (
@@ -141,7 +141,7 @@ def test_a_lead_is_stopped_after_twelve_delegations(provider, team):
     provider.otherwise = lambda request: (
         [delegate("Again")] if request.transcript[-1][0] != "tool_result"
         and next(steps, None) is not None else ["Waiting."])
-    team.chat.start(team.conversation)
+    team.start()
     until(lambda: "12 delegations" in provider.requests[-1].text(
         "tool_result") if provider.requests else False, "the refusal")
     assert len(team.reports()) == 12
@@ -152,7 +152,7 @@ def test_a_task_is_cancelled_unless_its_leads_turn_is_done(
         provider, staff, team):
     provider.reply(delegate("Fix it"))
     gate = provider.hold()
-    turn = team.chat.start(team.conversation)
+    turn = team.start()
     gate.wait()
     team.chat.cancel(turn)
     team.chat.finish()
@@ -187,7 +187,7 @@ def test_an_engines_task_is_amended_reused_and_stopped(
         provider, puppet, crew):
     session, run = set_to_work(crew, puppet)
     provider.reply(delegate("Fix that instead", session=session))
-    crew.chat.start(crew.conversation)
+    crew.start()
     run.hear(type="interrupt")
     assert crew.board()[session]["condition"] == "stopping"
     run.say(end("interrupted"))
@@ -196,7 +196,7 @@ def test_an_engines_task_is_amended_reused_and_stopped(
     assert crew.reports() == []
 
     provider.reply(delegate("Too late", session=session))
-    crew.chat.start(crew.conversation)
+    crew.start()
     run.hear(type="interrupt")
     run.say(end(text="All done."))
     [result] = events(crew.chat.finish(), "tool_result")
@@ -264,7 +264,7 @@ def test_tasks_run_side_by_side_each_on_a_branch(
     provider.reply(delegate("Left"), delegate("Right", base="old"),
                    delegate("Third"))
     server.admin.post(f"{path}/messages", {
-        "text": "Go", "files": [file.expect(201)["id"]], "images": [
+        "text": "Go", "files": [file.expect(200)["id"]], "images": [
             {"mediaType": "image/png",
              "data": base64.b64encode(PNG).decode()}]}).expect(200)
     until(lambda: [d["status"] for d in team.board().values()]
@@ -321,4 +321,6 @@ def test_an_engine_leads_through_mcp(server, staff, puppet, member, chat):
     until(lambda: not server.summary(conversation)["activeTurnId"], "its end")
     chat.start(conversation)
     run = puppet.opened()
-    assert ask("ping") == 401 and run.spec["mcp"]["token"] != mcp["token"]
+    old, mcp = mcp, run.spec["mcp"]
+    assert ask("ping", token=old["token"]) == 401
+    assert ask("ping")["result"] == {}

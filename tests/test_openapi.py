@@ -11,6 +11,7 @@ from support.channel import joined
 from support.chat import new_id, outcome
 from support.script import ToolCall
 from support.server import ROOT
+from support.teams import Team, delegate
 from support.telegram import FakeTelegram
 from support.wait import until
 
@@ -89,6 +90,12 @@ def use_channels(server, provider, conversation):
         server.admin.get(f"{PREFIX}/channels")
 
 
+def use_teams(server, provider, model):
+    team = Team(server, provider, *map(server.create_agent, [model] * 2))
+    team.wait_for(team.ok(delegate("Fix it"))["session"], status="done")
+    team.settle()
+
+
 def use_import(server, model):
     def post(path, body):
         return server.admin.post(f"{PREFIX}/import/{path}", body).json
@@ -132,6 +139,7 @@ def test_every_described_operation_works(
     provider.reply(ToolCall("agent", {"prompt": "p", "description": "d"}))
     chat.turn(conversation)
     assert server.admin.get(f"{PREFIX}/subagents").json["items"]
+    use_teams(server, provider, model)
     provider.reply(ToolCall("bash", {"command": "seq 3000"}))
     chat.turn(conversation)
     server.admin.get(route(conversation, "outputs/last"))

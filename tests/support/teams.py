@@ -28,13 +28,18 @@ class Team:
         self.server, self.provider, self.lead = server, provider, lead
         self.record = add_team(server, lead, member, **more)
         self.conversation = server.create_conversation(lead)
-        self.chat = server.chat()
+
+    def start(self):
+        """On a new socket, as the last one has also heard the reports."""
+        self.chat = self.server.chat()
+        return self.chat.start(self.conversation)
 
     def call(self, *calls):
         """The results of a turn that makes these calls."""
         self.settle()
         self.provider.reply(*calls)
-        frames = self.chat.turn(self.conversation)
+        self.start()
+        frames = self.chat.finish()
         assert outcome(frames) == "completed"
         return events(frames, "tool_result")
 
