@@ -4,6 +4,7 @@
 #include "cli/client.h"
 #include "cli/display.h"
 #include "cli/draining.h"
+#include "cli/engine.h"
 #include "cli/git_grants.h"
 #include "cli/lookup.h"
 #include "cli/nouns.h"
@@ -12,6 +13,7 @@
 #include "cli/survey.h"
 #include "cli/table.h"
 #include "common/alloc.h"
+#include "common/engine_settings.h"
 #include "common/json.h"
 #include "common/text.h"
 
@@ -20,6 +22,7 @@ static const struct column columns[] = {
 	{ .title = "ID", .key = "id" },
 	{ .title = "STATUS", .key = "status" },
 	{ .title = "MODEL", .key = "config.model" },
+	{ .title = "ENGINE", .key = "config.engine" },
 	{ 0 },
 };
 
@@ -28,6 +31,8 @@ static const struct column fields[] = {
 	{ .title = "Id", .key = "id" },
 	{ .title = "Status", .key = "status" },
 	{ .title = "Created", .key = "registeredAt", .format = display_time },
+	{ .title = "Engine", .key = "config.engine" },
+	{ .title = "Engine options", .key = "config.engineOptions" },
 	{ .title = "Model", .key = "config.model" },
 	{ .title = "Fallbacks", .key = "config.fallbackModels" },
 	{ .title = "Thinking", .key = "config.thinking" },
@@ -56,6 +61,34 @@ static const struct column fields[] = {
 	{ 0 },
 };
 
+/* Whether it has an outside engine that uses its own login. */
+static bool
+review_engine(const json_t *config, const char *model)
+{
+	const char *name = json_get_string(config, "engine") ?: "native";
+	error_auto err = { 0 };
+
+	if (strcmp(name, "native") == 0)
+		return false;
+
+	json_auto_t *engines = engines_fetch(&err);
+	const json_t *engine = lookup_in(engines, "name", name);
+	char_auto *pattern = xasprintf(
+	    "%.*s/*", (int)strcspn(model, "/"), model);
+	if (engine_is_missing(engines, config))
+		output_note("warning: engine %s is not installed; run 'muster "
+			    "engine install %s'",
+		    name, name);
+	if (engine_model_is_login(model))
+		return true;
+	if (engine != NULL &&
+	    !json_lists(json_object_get(engine, "models"), pattern))
+		output_note("warning: engine %s cannot use %s; see 'muster "
+			    "engine show %s'",
+		    name, model, name);
+	return false;
+}
+
 /* Only a warning: agents and keys may be set up in either order. */
 static void
 warn_if_unusable(const json_t *agent)
@@ -68,6 +101,8 @@ warn_if_unusable(const json_t *agent)
 		return;
 	git_grants_warn(
 	    json_object_get(json_object_get(agent, "config"), "gitRemotes"));
+	if (review_engine(json_object_get(agent, "config"), model))
+		return;
 
 	char_auto *name = xstrndup(model, strcspn(model, "/"));
 	json_auto_t *provider = lookup_provider(name, &err);
@@ -98,7 +133,10 @@ create(const struct command *c, struct error *err)
 {
 	json_auto_t *config = json_pack(
 	    "{s:s,s:s}", "name", c->operands[0], "systemPrompt", "");
+	const char *engine = command_flag(c, "engine") ?: "native";
 
+	if (strcmp(engine, "native") != 0)
+		json_object_set_new(config, "model", json_string(ENGINE_LOGIN));
 	if (read_changes(c, NULL, config, err) < 0)
 		return -1;
 	json_t *agent = client_post(err, config, "/agents");
@@ -130,6 +168,10 @@ list(const struct command *c, struct error *err)
 
 	if (agents == NULL)
 		return -1;
+	for (size_t i = 0; !c->json && i < json_array_size(agents); i++)
+		json_object_update_missing_new(
+		    json_object_get(json_array_get(agents, i), "config"),
+		    json_pack("{s:s}", "engine", "native"));
 	table_list(c, columns, agents,
 	    "there are no agents; make one with 'muster agent create'");
 	return 0;

@@ -11,6 +11,7 @@
 #include "common/alloc.h"
 #include "common/cap.h"
 #include "common/decimal.h"
+#include "common/engine_settings.h"
 #include "common/hosts.h"
 #include "common/json.h"
 
@@ -121,6 +122,7 @@ static const struct {
 	json_t *(*read)(const char *value, struct error *);
 } settings[] = {
 	{ "model", "model", lists_read_text },
+	{ "engine", "engine", lists_read_text },
 	{ "prompt", "systemPrompt", lists_read_text },
 	{ "prompt-file", "systemPrompt", read_file },
 	{ "workspace", "workspace", directory_read },
@@ -144,30 +146,35 @@ static const struct {
 /* The server checks the names and values. An empty value restores the default.
  */
 static void
-read_delegation(const struct command *c, const json_t *old, json_t *config)
+read_members(const struct command *c, const char *flag, const char *object,
+    const json_t *old, json_t *config)
 {
-	json_auto_t *limits = json_object();
+	json_auto_t *members = json_object();
 
-	json_object_update(limits, json_object_get(old, "subagents"));
+	json_object_update(members, json_object_get(old, object));
 	for (const struct item *i = c->items; i < c->items + c->nitems; i++) {
-		if (strcmp(i->flag, "subagents") != 0)
+		if (strcmp(i->flag, flag) != 0)
 			continue;
 
 		char_auto *key = variable_name(i->value);
 		const char *value = i->value + strlen(key);
 		if (strcmp(value, "=") == 0)
-			json_object_del(limits, key);
+			json_object_del(members, key);
 		else if (*value != '\0' &&
 		    strncmp(key, "allowed", strlen("allowed")) == 0)
 			json_object_set_new(
-			    limits, key, read_list(value + 1, NULL));
+			    members, key, read_list(value + 1, NULL));
+		else if (*value != '\0' && value[1] != '[' &&
+		    strcmp(key, "command") == 0)
+			json_object_set_new(
+			    members, key, json_words(value + 1, " "));
 		else {
 			value += *value == '=';
-			json_object_set_new(limits, key,
+			json_object_set_new(members, key,
 			    json_loads(value, JSON_DECODE_ANY, NULL) ?:
 				json_string(value));
 		}
-		json_object_set(config, "subagents", limits);
+		json_object_set(config, object, members);
 	}
 }
 
@@ -183,7 +190,8 @@ agent_options_read(const struct command *c, const json_t *old, json_t *config,
 			settings[i].read(given, err)) < 0)
 			return -1;
 	}
-	read_delegation(c, old, config);
+	read_members(c, "subagents", "subagents", old, config);
+	read_members(c, "engine-option", "engineOptions", old, config);
 	return lists_edit(agent_lists, c, old, config, err);
 }
 
@@ -192,10 +200,12 @@ check_model(const char *model, struct error *err)
 {
 	const char *slash = strchr(model, '/');
 
-	if (slash != NULL && slash != model && slash[1] != '\0')
+	if ((slash != NULL && slash != model && slash[1] != '\0') ||
+	    engine_model_is_login(model))
 		return 0;
 	return fail(err, ERR_INVALID,
-	    "--model takes PROVIDER/MODEL; see 'muster model list'");
+	    "--model takes PROVIDER/MODEL; see 'muster model list'. An engine "
+	    "also takes login or login:MODEL");
 }
 
 static int
@@ -229,7 +239,19 @@ const struct flag agent_flags[] = {
 	    .name = "model",
 	    .value = "PROVIDER/MODEL",
 	    .help = "The model; see 'muster model list'",
+	    .unless = "engine",
 	    .check = check_model,
+	},
+	{
+	    .name = "engine",
+	    .value = "ENGINE",
+	    .help = "A coding agent to run it; --model is then optional",
+	},
+	{
+	    .name = "engine-option",
+	    .value = "KEY=VALUE",
+	    .help = "An option of that engine; see muster-engines(7)",
+	    .repeats = true,
 	},
 	{
 	    .name = "prompt",

@@ -209,7 +209,8 @@ check_flags(const struct command *c, struct error *err)
 	for (const struct flag *f = c->verb->flags; f && f->name; f++) {
 		bool given = command_flag(c, f->name) != NULL;
 
-		if (!given && f < c->verb->flags + c->verb->required)
+		if (!given && f < c->verb->flags + c->verb->required &&
+		    !(f->unless && command_flag(c, f->unless)))
 			return fail(
 			    err, ERR_INVALID, "--%s is missing", f->name);
 		if (given && f->excludes && command_flag(c, f->excludes))

@@ -20,6 +20,7 @@ struct flag {
 	const char *value; /* what help calls it; NULL for a switch */
 	const char *help;
 	const char *excludes; /* a flag that may not be given with this one */
+	const char *unless;   /* with that flag, this one is not required */
 	bool any_bytes;	      /* a local path, which need not be UTF-8 */
 	bool repeats;	      /* it may be given often; see command.items */
 	bool list;	      /* it repeats, and so does --no-NAME */

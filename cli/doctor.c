@@ -35,6 +35,7 @@ check_agents(void)
 		if (!json_get_equals(agent, "status", "disabled"))
 			json_array_append(enabled, agent);
 	check_providers(enabled);
+	check_engines(enabled);
 	check_workspaces(enabled);
 }
 

@@ -16,8 +16,7 @@ static const struct {
 	{ "login", "^", "the arguments that make it log in" },
 	{ "package", "^(@[a-z0-9][a-z0-9._-]*/)?[a-z0-9][a-z0-9._-]*$",
 	    "the name of an npm package" },
-	{ "version", "^[A-Za-z0-9][A-Za-z0-9.+-]{0,63}$",
-	    "a version such as 1.2.3, or a tag such as latest" },
+	{ "version", ENGINE_VERSION_PATTERN, ENGINE_VERSION_WANTED },
 	{ "hosts", HOST_LIST_PATTERN, HOST_LIST_WANTED },
 	{ "login_hosts", HOST_LIST_PATTERN, HOST_LIST_WANTED },
 	{ "apis", WORDS_OF("anthropic|openai-chat|openai-responses|gemini"),
@@ -26,10 +25,17 @@ static const struct {
 	    "some of plan, workspace and full" },
 };
 
-bool
-engine_name_valid(const char *name)
+static bool
+is_name(const char *name)
 {
 	return text_matches(name, "^[a-z][a-z0-9-]{0,31}$");
+}
+
+bool
+engine_model_is_login(const char *model)
+{
+	return strcmp(model, ENGINE_LOGIN) == 0 ||
+	    strncmp(model, ENGINE_LOGIN ":", strlen(ENGINE_LOGIN ":")) == 0;
 }
 
 int
@@ -40,7 +46,7 @@ engine_settings_add(
 	const char *key = name + strlen(engine) + (strchr(name, '.') != NULL);
 	size_t i = 0;
 
-	if (!engine_name_valid(engine) || strcmp(engine, "native") == 0)
+	if (!is_name(engine) || strcmp(engine, "native") == 0)
 		return fail(err, ERR_INVALID,
 		    "a section is [engine.NAME], with a name other than native "
 		    "of up to 32 small letters, digits and dashes");

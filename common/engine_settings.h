@@ -15,11 +15,18 @@
 /* In the data directory, with a folder for each engine that is installed. */
 #define ENGINES "engines"
 
+/* In homes/, this and an engine's name is the home that holds its login. */
+#define ENGINE_HOME "engine."
+
+/* The model that stands for an engine's own login, alone or before ":MODEL". */
+#define ENGINE_LOGIN "login"
+
+#define ENGINE_VERSION_PATTERN "^[A-Za-z0-9][A-Za-z0-9.+-]{0,63}$"
+#define ENGINE_VERSION_WANTED "a version such as 1.2.3, or a tag such as latest"
 #define HOST_LIST_PATTERN "^[][A-Za-z0-9*:/_., -]*$"
 #define HOST_LIST_WANTED "hosts as for --allow-host, with commas between them"
 
-/* 1 to 32 small letters, digits and dashes, from a letter. */
-bool engine_name_valid(const char *);
+bool engine_model_is_login(const char *);
 
 /* Checks a setting "NAME.KEY", and adds it to *lines. */
 int engine_settings_add(

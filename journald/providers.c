@@ -64,8 +64,8 @@ provider_get(struct request *req, struct error *err)
 	return reply_take(req, json_pack("{s:o}", "provider", provider));
 }
 
-int
-provider_list(struct request *req, struct error *err)
+json_t *
+providers_load(void)
 {
 	stmt_auto *q = sql_bind(
 	    SELECT_PROVIDERS " ORDER BY name", "s", settings.ollama_url);
@@ -73,7 +73,14 @@ provider_list(struct request *req, struct error *err)
 
 	while (sql_row(q))
 		json_array_append_new(all, provider_of_row(q));
-	return reply_take(req, json_pack("{s:o}", "providers", all));
+	return all;
+}
+
+int
+provider_list(struct request *req, struct error *err)
+{
+	return reply_take(
+	    req, json_pack("{s:o}", "providers", providers_load()));
 }
 
 char *

@@ -10,6 +10,9 @@ method_fn provider_get, provider_list, provider_put, provider_remove,
 /* {name, api, baseUrl, keyless, predefined}, or NULL with the remedy. */
 json_t *provider_load(const char *name, struct error *);
 
+/* All of them, by name. */
+json_t *providers_load(void);
+
 /* A copy of url without final slashes, or NULL. Errors call it member. */
 char *base_url_check(const char *member, const char *url, struct error *);
 

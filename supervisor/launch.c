@@ -117,14 +117,15 @@ add_surveyed(struct folders *f, const struct launch *l, const char *workspace)
 }
 
 static int
-add_engine(struct folders *f, const char *name, struct error *err)
+add_engine(struct folders *f, const struct launch *l, struct error *err)
 {
+	const char *name = control_get(l->grants, "engine");
 	char_auto *path = xasprintf(ENGINES "/%s", name);
 
 	if (*name == '\0')
 		return 0;
-	return add_folder_take(
-	    f, path, inside_path(path, "engine"), false, err);
+	return add_folder_take(f, path, inside_path(path, "engine"),
+	    control_number(l->grants, "installs") != 0, err);
 }
 
 static int
@@ -133,7 +134,7 @@ open_granted(struct folders *f, const struct launch *l, struct error *err)
 	bool writable = control_number(l->grants, "read_only") == 0;
 	const char *login = control_get(l->grants, "login");
 	char_auto *home = *login != '\0' ?
-	    xasprintf("homes/" ENGINE_SECTION "%s", login) :
+	    xasprintf("homes/" ENGINE_HOME "%s", login) :
 	    xasprintf("homes/%s%s", l->agent, control_get(l->grants, "home"));
 	char_auto *workspace = workspace_check(
 	    control_get(l->grants, "workspace"), state.path, err);
@@ -143,7 +144,7 @@ open_granted(struct folders *f, const struct launch *l, struct error *err)
 		0 ||
 	    add_folder_take(f, home, inside_path(home, "home"), true, err) <
 		0 ||
-	    add_engine(f, control_get(l->grants, "engine"), err) < 0)
+	    add_engine(f, l, err) < 0)
 		return -1;
 	for (const char *m = NULL; (m = control_next(l->grants, "mount", m));)
 		if (add_mount(f, m, writable, err) < 0)
@@ -162,6 +163,7 @@ open_folders(struct folders *f, const struct launch *l, struct error *err)
 	if ((p->folder != NULL && add_state(f, p->folder, true, err) < 0) ||
 	    (p->journal && add_state(f, STATE_JOURNAL_RUN, false, err) < 0) ||
 	    (p->definitions && add_state(f, DEFINITIONS, true, err) < 0) ||
+	    (p->engines && add_state(f, ENGINES, false, err) < 0) ||
 	    (p->logs && add_state(f, STATE_LOGS, false, err) < 0) ||
 	    (p->egress && add_state(f, STATE_EGRESS_RUN, false, err) < 0))
 		return -1;

@@ -10,6 +10,7 @@
 
 #include "common/alloc.h"
 #include "common/clock.h"
+#include "common/engine_settings.h"
 #include "common/log.h"
 #include "common/loop.h"
 #include "common/workspace.h"
@@ -115,7 +116,9 @@ start_message(const struct process *p)
 
 	char_auto *definitions = launch_state_path(DEFINITIONS);
 	char_auto *logs = launch_state_path(STATE_LOGS);
+	char_auto *engines = launch_state_path(ENGINES);
 	control_put(m, "logs", logs);
+	control_put(m, ENGINES, engines);
 	control_put(m, "definitions", definitions);
 	if (profile->link_key)
 		control_put(m, "link_key", boot.link_key);

@@ -27,7 +27,7 @@ const struct profile profiles[ROLE_COUNT] = {
 	[ROLE_JOURNALD] = { "journal", journal_files, .link_key = true },
 	[ROLE_MGMTD] = { NULL, daemon_files, .journal = true, .egress = true,
 	    .admin_token = true, .chat_token = true, .definitions = true,
-	    .logs = true },
+	    .logs = true, .engines = true },
 	[ROLE_CHANNELD] = { "identity", daemon_files, .journal = true,
 	    .egress = true, .chat_token = true, .definitions = true },
 	[ROLE_EGRESSD] = { "keys", network_files, .journal = true,

@@ -13,7 +13,7 @@ struct profile {
 	bool network;		   /* the host's */
 	bool tools;		   /* a workspace, a home, /tmp and /dev */
 	bool definitions;	   /* the agents' own, of sub-agents */
-	bool logs;
+	bool logs, engines;
 	bool vault_key; /* the one that systemd provides, if it does */
 	bool link_key, admin_token, chat_token;
 };

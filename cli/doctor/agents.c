@@ -4,9 +4,11 @@
 #include "cli/client.h"
 #include "cli/doctor/agents.h"
 #include "cli/doctor/findings.h"
+#include "cli/engine.h"
 #include "cli/lookup.h"
 #include "cli/reach.h"
 #include "common/alloc.h"
+#include "common/engine_settings.h"
 #include "common/json.h"
 
 static void
@@ -14,6 +16,9 @@ add_user(json_t *users, const char *model, const json_t *agent)
 {
 	char_auto *name = xstrndup(model, strcspn(model, "/"));
 
+	if (engine_model_is_login(model) &&
+	    json_get_string(json_object_get(agent, "config"), "engine") != NULL)
+		return;
 	if (json_object_get(users, name) == NULL)
 		json_object_set_new(users, name, json_object());
 	json_object_set(json_object_get(users, name),
@@ -196,6 +201,47 @@ check_providers(const json_t *agents)
 	if (findings_count() == before)
 		found("providers", VERDICT_SKIPPED,
 		    "none has a key or serves an agent");
+}
+
+static void
+check_engine(const json_t *agent, const json_t *engines)
+{
+	const json_t *config = json_object_get(agent, "config");
+	const char *name = json_get_string(config, "engine") ?: "native";
+
+	if (engine_is_missing(engines, config)) {
+		found("engines", VERDICT_FAILED,
+		    "agent %s has the engine %s, which is not installed",
+		    json_get_string(agent, "name"), name);
+		found_fix("install it");
+		found_muster("engine install %s", name);
+	} else if (strcmp(name, "plain") != 0 &&
+	    lookup_in(engines, "name", name) == NULL) {
+		found("engines", VERDICT_FAILED,
+		    "agent %s has the engine %s, and there is none",
+		    json_get_string(agent, "name"), name);
+		found_fix(
+		    "give [engine.%s] a command or a package in muster.conf",
+		    name);
+	}
+}
+
+void
+check_engines(const json_t *agents)
+{
+	error_auto err = { 0 };
+	json_auto_t *engines = engines_fetch(&err);
+	size_t before = findings_count();
+
+	if (engines == NULL) {
+		found_unanswered("engines", &err);
+		return;
+	}
+	for (size_t i = 0; i < json_array_size(agents); i++)
+		check_engine(json_array_get(agents, i), engines);
+	if (findings_count() == before)
+		found(
+		    "engines", VERDICT_OK, "no enabled agent lacks its engine");
 }
 
 static void

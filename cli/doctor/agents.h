@@ -7,6 +7,7 @@
 /* Keys too. Only providers that have a key or serve an agent are asked. */
 void check_providers(const json_t *agents);
 
+void check_engines(const json_t *agents);
 void check_workspaces(const json_t *agents);
 
 #endif

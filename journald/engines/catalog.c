@@ -9,7 +9,6 @@
 #include "journald/engines/models.h"
 #include "journald/server.h"
 
-#define LOGIN "login"
 #define ALL_APIS "anthropic openai-chat openai-responses gemini"
 #define ALL_TIERS "plan workspace full"
 #define COMMAND_WORDS_MAX 256
@@ -213,8 +212,10 @@ engine_list(struct request *req, struct error *err)
 		    strcspn(json_string_value(value), "."), json_true());
 	json_object_foreach (names, name, value) {
 		error_auto incomplete = { 0 };
+		json_t *engine = engine_load(name, &incomplete);
 
-		json_array_append_new(all, engine_load(name, &incomplete));
+		json_object_set_new(engine, "models", models_for(engine));
+		json_array_append_new(all, engine);
 	}
 	return reply_take(req, json_pack("{s:o}", "engines", all));
 }
@@ -222,11 +223,8 @@ engine_list(struct request *req, struct error *err)
 bool
 engine_logs_in(const json_t *config)
 {
-	const char *model = json_get_string(config, "model") ?: "";
-
 	return engine_of(config) != NULL &&
-	    (strcmp(model, LOGIN) == 0 ||
-		strncmp(model, LOGIN ":", strlen(LOGIN ":")) == 0);
+	    engine_model_is_login(json_get_string(config, "model") ?: "");
 }
 
 /* As the engine names it; empty for its default. */
@@ -303,10 +301,10 @@ engine_check(const json_t *config, struct error *err)
 		return fail(err, ERR_INVALID, "engine %s lacks the tier %s",
 		    name, tier);
 	if (*model_of(config) == '\0' &&
-	    !json_get_equals(config, "model", LOGIN))
+	    !json_get_equals(config, "model", ENGINE_LOGIN))
 		return fail(err, ERR_INVALID,
 		    "an engine's model is PROVIDER/MODEL, or for its own "
-		    "login, " LOGIN " or " LOGIN ":MODEL");
+		    "login, " ENGINE_LOGIN " or " ENGINE_LOGIN ":MODEL");
 	return check_hosts(config, err) < 0 ?
 	    -1 :
 	    check_options(engine, options, err);
@@ -335,25 +333,30 @@ engine_folder(const char *name)
 	    xasprintf("%s/" ENGINES "/%s", server.data_dir, name);
 }
 
-/* The agent's, else the operator's, else what is installed. */
+json_t *
+engine_command(const json_t *engine)
+{
+	json_t *command = json_object_get(engine, "command");
+	char_auto *folder = engine_folder(json_get_string(engine, "name"));
+	char_auto *program = xasprintf("%s/current/run", folder);
+
+	return is_command(command) ?
+	    json_incref(command) :
+	    json_pack("[o]", json_clean_string(program, strlen(program)));
+}
+
 static void
 add_command(json_t *spec, const json_t *engine, const json_t *options)
 {
-	const char *name = json_get_string(engine, "name");
-	json_t *command = json_object_get(options, "command") ?:
-	    json_object_get(engine, "command");
-	char_auto *folder = engine_folder(name);
-	char_auto *program = xasprintf("%s/current/run", folder);
+	json_t *own = json_object_get(options, "command");
 
-	if (is_command(command))
-		json_object_set(spec, "command", command);
-	else
-		json_object_update_new(spec,
-		    json_pack("{s:[o],s:o}", "command",
-			json_clean_string(program, strlen(program)), "missing",
-			json_sprintf("it is not installed; run `muster engine "
-				     "install %s`",
-			    name)));
+	json_object_set_new(
+	    spec, "command", json_incref(own) ?: engine_command(engine));
+	if (own == NULL && !is_command(json_object_get(engine, "command")))
+		json_object_set_new(spec, "missing",
+		    json_sprintf(
+			"it is not installed; run `muster engine install %s`",
+			json_get_string(engine, "name")));
 }
 
 json_t *

@@ -29,6 +29,9 @@ json_t *engine_hosts(const json_t *config);
 /* Where a toolbox sees this engine's installation, for the caller to free. */
 char *engine_folder(const char *name);
 
+/* What runs an entry, unless an agent says otherwise, for the caller to own. */
+json_t *engine_command(const json_t *engine);
+
 /* A driver's spec (docs/drivers.md), less the session, the home and the cwd. */
 json_t *engine_spec(const json_t *config, struct error *);
 

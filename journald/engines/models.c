@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/engine_settings.h"
 #include "common/hosts.h"
 #include "journald/engines/catalog.h"
 #include "journald/engines/models.h"
@@ -42,6 +43,31 @@ base_of(const char *api)
 	return strncmp(api, "openai", strlen("openai")) == 0 ? OPENAI_BASE : "";
 }
 
+/* The demo's is built into egressd's own calls. */
+static bool
+is_remote(const json_t *provider)
+{
+	return strncmp(json_get_string(provider, "baseUrl"), "http", 4) == 0;
+}
+
+json_t *
+models_for(const json_t *engine)
+{
+	bool native = json_get_equals(engine, "name", "native");
+	json_t *models = native ? json_array() : json_pack("[s]", ENGINE_LOGIN);
+	json_auto_t *providers = providers_load();
+	const json_t *p;
+	size_t i;
+
+	json_array_foreach (providers, i, p)
+		if ((native || is_remote(p)) &&
+		    json_lists(json_object_get(engine, "apis"),
+			json_get_string(p, "api")))
+			json_array_append_new(models,
+			    json_sprintf("%s/*", json_get_string(p, "name")));
+	return models;
+}
+
 static json_t *
 provider_of(const json_t *config, struct error *err)
 {
@@ -63,9 +89,9 @@ provider_of(const json_t *config, struct error *err)
 	if (!json_lists(json_object_get(engine, "apis"), api))
 		fail(err, ERR_INVALID,
 		    "engine %s does not speak %s, the API of provider %s; "
-		    "`muster engine list` shows what it does",
+		    "`muster engine show` lists the models that it can use",
 		    engine_of(config), api, name);
-	else if (strncmp(json_get_string(provider, "baseUrl"), "http", 4) != 0)
+	else if (!is_remote(provider))
 		fail(err, ERR_INVALID, "provider %s serves no outside engine",
 		    name);
 	else

@@ -10,6 +10,9 @@
 /* A spec's provider: {api, baseUrl, key}. */
 json_t *models_offer(const json_t *config, struct error *);
 
+/* Patterns of the models that an entry of the catalog can use. */
+json_t *models_for(const json_t *engine);
+
 service_fn models_route;
 
 /*
