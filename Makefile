@@ -58,6 +58,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(MODE_FLAGS) \
 	    -fPIE -ffunction-sections -MMD -MP -c -o $@ $<
 
+$(BUILD)/obj/journald/engines/upkeep.o: journald/engines/install.sh
 $(BUILD)/obj/journald/prices.o: etc/prices.conf
 $(BUILD)/obj/journald/children/checkouts.o: journald/children/checkout.sh
 

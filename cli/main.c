@@ -26,6 +26,7 @@ static const struct noun *const nouns[] = {
 	&provider_noun,
 	&credential_noun,
 	&model_noun,
+	&engine_noun,
 	&mcp_noun,
 	&channel_noun,
 	&device_noun,

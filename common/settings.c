@@ -19,6 +19,7 @@
 	"with any @, /, ? or # of the login percent-encoded"
 #define ADDRESS "^([0-9]{1,3}(\\.[0-9]{1,3}){3}|[0-9A-Fa-f:]*:[0-9A-Fa-f:.]+)$"
 #define ADDRESS_WANTED "an IP address such as 0.0.0.0, 192.168.1.2 or ::"
+#define SOURCE "^https?://[A-Za-z0-9.:_-]+(/[A-Za-z0-9._~%@+/-]*)?$"
 #define DAY 86400
 
 struct setting {
@@ -109,6 +110,15 @@ static const struct setting table[] = {
 	    .max = DAY },
 	{ "engines.idle_seconds", AT(engine_idle_seconds), "120", .min = 1,
 	    .max = DAY },
+	{ "engines.registry", AT(engine_registry),
+	    "https://registry.npmjs.org/", .pattern = SOURCE,
+	    .wanted = "an npm registry's address, without a password" },
+	{ "engines.node_url", AT(engine_node_url),
+	    "https://nodejs.org/dist/latest-v22.x/", .pattern = SOURCE,
+	    .wanted =
+		"the address of a release of Node.js, without a password" },
+	{ "engines.install_hosts", AT(engine_install_hosts), "",
+	    .pattern = HOST_LIST_PATTERN, .wanted = HOST_LIST_WANTED },
 	{ "providers.silence_seconds", AT(provider_silence_seconds), "300",
 	    .min = 1, .max = DAY },
 	{ "providers.retries", AT(provider_retries), "3", .max = 100 },

@@ -72,6 +72,9 @@ struct settings {
 	long engine_silence_seconds;
 	long engine_stop_seconds;
 	long engine_idle_seconds;
+	char *engine_registry;
+	char *engine_node_url;
+	char *engine_install_hosts;
 	char *engines; /* see engine_settings.h */
 
 	long provider_silence_seconds;

@@ -20,6 +20,7 @@
 #include "journald/engines/catalog.h"
 #include "journald/engines/models.h"
 #include "journald/engines/turns.h"
+#include "journald/engines/upkeep.h"
 #include "journald/events.h"
 #include "journald/examination.h"
 #include "journald/files.h"
@@ -64,6 +65,8 @@ static const struct method methods[] = {
 	{ "step.finish", FROM_AGENTD, EFFECT_SYNC, step_finish },
 
 	{ "engine.list", FROM_MGMTD, EFFECT_READ, engine_list },
+	{ "engine.install", FROM_MGMTD, EFFECT_WRITE, engine_install },
+	{ "engine.login", FROM_MGMTD, EFFECT_WRITE, engine_login },
 	{ "engine.start", FROM_AGENTD, EFFECT_SYNC, engine_start },
 	{ "engine.orders", FROM_AGENTD, EFFECT_WRITE, engine_orders },
 	{ "engine.session", FROM_AGENTD, EFFECT_WRITE, engine_note_session },

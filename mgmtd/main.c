@@ -9,6 +9,7 @@
 #include "mgmtd/checks.h"
 #include "mgmtd/credentials.h"
 #include "mgmtd/devices.h"
+#include "mgmtd/engines.h"
 #include "mgmtd/import.h"
 #include "mgmtd/mcp.h"
 #include "mgmtd/memory.h"
@@ -120,6 +121,13 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_GET, "/api/v1/mcp-servers", mcp_list, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/mcp-servers", mcp_put, ROUTE_BODY },
 	{ EVHTTP_REQ_DELETE, "/api/v1/mcp-servers/*", mcp_remove, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/engines", engines_list, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/engines/*/install", engines_install,
+	    ROUTE_MAYBE_BODY },
+	{ EVHTTP_REQ_POST, "/api/v1/engines/*/update", engines_update,
+	    ROUTE_MAYBE_BODY },
+	{ EVHTTP_REQ_POST, "/api/v1/engines/*/login", engines_login,
+	    ROUTE_MAYBE_BODY },
 	{ EVHTTP_REQ_GET, "/api/v1/providers", providers_list, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/providers", providers_put, ROUTE_BODY },
 	{ EVHTTP_REQ_DELETE, "/api/v1/providers/*", providers_remove, 0 },

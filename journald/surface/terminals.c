@@ -113,6 +113,7 @@ describe(struct request *req, const struct terminal *t, const json_t *config,
 	json_object_update_new(description,
 	    json_pack("{s:s,s:O,s:I,s:I}", "agent", t->home, "command",
 		t->command, "cols", cols, "rows", rows));
+	json_object_update(description, t->more);
 	return description;
 }
 
@@ -200,7 +201,7 @@ terminal_create(struct request *req, struct error *err)
 	    "[s,s,s*]", "bash", script != NULL ? "-lc" : "-l", script);
 	return terminal_open(req,
 	    &(struct terminal){
-		title, command, HOME, s.config, true, s.conversation },
+		title, command, HOME, s.config, true, s.conversation, NULL },
 	    err);
 }
 

@@ -25,6 +25,8 @@ struct terminal {
 	/* It ends once no project or conversation works in its workspace. */
 	bool bound;
 	int64_t conversation; /* one that does, or 0 */
+
+	json_t *more; /* fields for the supervisor, or NULL */
 };
 
 /*

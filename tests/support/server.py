@@ -65,7 +65,7 @@ class Server:
 
     def write_config(self):
         self.config.write_text("".join(
-            "[{}]\n{} = {}\n".format(*name.split("."), value)
+            "[{}]\n{} = {}\n".format(*name.rsplit(".", 1), value)
             for name, value in self.settings.items()))
 
     @property
