@@ -5,6 +5,7 @@
 #include "common/buffer.h"
 #include "common/json.h"
 #include "common/log.h"
+#include "toolbox/browse.h"
 #include "toolbox/calls.h"
 #include "toolbox/engine/feed.h"
 #include "toolbox/engine/host.h"
@@ -119,15 +120,16 @@ static const struct {
 	int (*run)(const struct record *, struct error *);
 	question_fn *question;
 } methods[] = {
-	{ "run", run },
-	{ "ack", ack },
-	{ "survey", survey },
+	{ "run", .run = run },
+	{ "ack", .run = ack },
+	{ "survey", .run = survey },
+	{ "browse", .question = browse },
 	{ "terminal.read", .question = pty_read },
 	{ "terminal.write", .question = pty_write },
 	{ "terminal.resize", .question = pty_resize },
-	{ "engine.run", run_engine },
-	{ "engine.ack", ack_feed },
-	{ "engine.order", pass_order },
+	{ "engine.run", .run = run_engine },
+	{ "engine.ack", .run = ack_feed },
+	{ "engine.order", .run = pass_order },
 };
 
 static void

@@ -13,8 +13,8 @@ by_name(const void *left, const void *right)
 	return order != 0 ? order : strcmp(a, b);
 }
 
-static void
-trim(struct listing *l)
+void
+listing_sort(struct listing *l)
 {
 	if (l->kept > 1)
 		qsort(l->names, l->kept, sizeof(char *), by_name);
@@ -28,17 +28,20 @@ listing_add(struct listing *l, const char *name)
 	if (l->names == NULL)
 		l->names = xcalloc(2 * l->limit, sizeof(char *));
 	if (l->kept == 2 * l->limit)
-		trim(l);
-	l->names[l->kept++] = listing_escape(name);
+		listing_sort(l);
+	l->names[l->kept++] = xstrdup(name);
 	l->total++;
 }
 
 void
 listing_write(struct listing *l, struct result *r)
 {
-	trim(l);
-	for (size_t i = 0; i < l->kept; i++)
-		result_printf(r, "%s\n", l->names[i]);
+	listing_sort(l);
+	for (size_t i = 0; i < l->kept; i++) {
+		char_auto *name = listing_escape(l->names[i]);
+
+		result_printf(r, "%s\n", name);
+	}
 	if (l->total > l->kept)
 		result_note(r, "The first %zu of %zu. %s", l->kept, l->total,
 		    l->limit < EXCERPT_LINES ?

@@ -16,6 +16,9 @@ struct listing {
 
 void listing_add(struct listing *, const char *name);
 
+/* Leaves the first names, in order, in names. */
+void listing_sort(struct listing *);
+
 /* One name to a line, and a note if some are left out. */
 void listing_write(struct listing *, struct result *);
 void listing_clear(struct listing *);
