@@ -20,6 +20,7 @@ static const struct noun *const nouns[] = {
 	&queue_noun,
 	&subagent_noun,
 	&approval_noun,
+	&file_noun,
 	&terminal_noun,
 	&memory_noun,
 	&schedule_noun,

@@ -14,6 +14,7 @@ extern const struct noun credential_noun;
 extern const struct noun daemon_noun;
 extern const struct noun device_noun;
 extern const struct noun doctor_noun;
+extern const struct noun file_noun; /* in files.c */
 extern const struct noun import_noun;
 extern const struct noun logs_noun;
 extern const struct noun memory_noun;

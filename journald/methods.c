@@ -48,6 +48,8 @@
 #include "journald/services.h"
 #include "journald/spend.h"
 #include "journald/steps.h"
+#include "journald/surface/browsing.h"
+#include "journald/surface/changes.h"
 #include "journald/surface/terminals.h"
 #include "journald/surveys.h"
 #include "journald/tickets.h"
@@ -92,6 +94,8 @@ static const struct method methods[] = {
 	{ "terminal.visit", FROM_MGMTD, EFFECT_READ, terminal_visit },
 	{ "terminal.close", FROM_MGMTD, EFFECT_WRITE, terminal_close },
 	{ "terminal.changed", FROM_JOURNALD, EFFECT_WRITE, terminal_changed },
+	{ "browsing.visit", FROM_MGMTD, EFFECT_READ, browsing_visit },
+	{ "changes.turn", FROM_MGMTD, EFFECT_READ, changes_turn },
 	{ "call.authorize", FROM_EGRESSD, EFFECT_WRITE, lease_authorize_call },
 	{ "call.settle", FROM_AGENTD, EFFECT_WRITE, spend_settle },
 	{ "usage.report", FROM_MGMTD, EFFECT_READ, usage_report },

@@ -5,10 +5,12 @@
 #include "api/notices.h"
 #include "api/surveys.h"
 #include "common/child.h"
+#include "mgmtd/changes.h"
 #include "mgmtd/channels.h"
 #include "mgmtd/checks.h"
 #include "mgmtd/credentials.h"
 #include "mgmtd/devices.h"
+#include "mgmtd/files.h"
 #include "mgmtd/import.h"
 #include "mgmtd/mcp.h"
 #include "mgmtd/memory.h"
@@ -84,6 +86,8 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_POST, "/api/v1/schedules/*/resume", schedules_resume, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/schedules/*/run", schedules_run, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/agents/*/survey", surveys_get, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/files", files_get, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/changes", changes_list, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/terminals", terminals_list, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/terminals", terminals_create, ROUTE_BODY },
 	{ EVHTTP_REQ_DELETE, "/api/v1/terminals/*", terminals_close, 0 },
