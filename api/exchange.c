@@ -282,6 +282,12 @@ exchange_reply_take(struct exchange *x, int status, json_t *body)
 }
 
 void
+exchange_reply_created(struct exchange *x, const struct record *reply)
+{
+	exchange_reply_take(x, 201, json_incref(reply->head));
+}
+
+void
 exchange_reply_ok(struct exchange *x, const struct record *reply)
 {
 	exchange_reply_take(x, 200, json_pack("{s:b}", "ok", true));

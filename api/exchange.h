@@ -104,6 +104,9 @@ void exchange_reply_take(struct exchange *, int status, json_t *body);
 void exchange_reply_head(struct exchange *, const struct record *);
 void exchange_reply_ok(struct exchange *, const struct record *);
 
+/* As exchange_reply_head, with 201. */
+void exchange_reply_created(struct exchange *, const struct record *);
+
 /* status 0 takes the error's own. After part of a reply, cuts the connection.
  */
 void exchange_fail(struct exchange *, int status, const struct error *);

@@ -9,12 +9,12 @@
 #include "journald/conversations.h"
 #include "journald/events.h"
 #include "journald/notices.h"
+#include "journald/projects/archive.h"
 #include "journald/purge.h"
 #include "journald/schedules/records.h"
 #include "journald/sql.h"
 
 #define DEFAULT_TITLE "New Conversation"
-#define TEXT_MAX 1000 /* characters in a title or an outside id */
 
 #define SELECT_SUMMARY                                                       \
 	"SELECT id, agent AS agentId, agent_name AS agentName, title,"       \
@@ -219,10 +219,11 @@ tidy_body(json_t *body, const char *nullable, struct error *err)
 
 		char_auto *text = text_trim(
 		    json_is_string(value) ? json_string_value(value) : "");
-		if (*text == '\0' || text_characters(text) > TEXT_MAX)
+		if (*text == '\0' ||
+		    text_characters(text) > CONVERSATION_TEXT_MAX)
 			return fail(err, ERR_INVALID,
 			    "%.64s must be text of 1 to %d characters", key,
-			    TEXT_MAX);
+			    CONVERSATION_TEXT_MAX);
 		json_string_set(value, text);
 	}
 	return 0;
@@ -265,7 +266,7 @@ conversation_open(struct request *req, const char *agent, const char *title)
 	    "INSERT INTO conversation (id, kind, agent, agent_name, title,"
 	    " created_at, updated_at) SELECT ?1, 'user', id, name, ?2, ?3, ?3"
 	    " FROM agent WHERE id = ?4 RETURNING key",
-	    "ssis", uuid_new().text, title, req->now, agent);
+	    "ssis", uuid_new().text, title ?: DEFAULT_TITLE, req->now, agent);
 
 	conversation_announce(req, key);
 	return key;
@@ -321,9 +322,8 @@ find_changeable(struct request *req, bool must_be_idle, struct conversation *c,
 		return -1;
 	if (c->deleted)
 		return fail(err, ERR_GONE, "conversation %s was deleted", id);
-	if (c->archived)
-		return fail(err, ERR_CONFLICT,
-		    "the conversation is archived, as its agent was deleted");
+	if (archive_refuse(c->key, err) < 0)
+		return -1;
 	if (must_be_idle && c->live_turn != 0)
 		return conversation_refuse_busy(req, c, err);
 	if (c->revision == revision)
@@ -391,38 +391,56 @@ erase(struct request *req, int64_t key)
 	conversation_announce(req, key);
 }
 
+/* What legacy turns said under its id goes too, and the id is freed. */
+static int
+erase_with_twin(
+    struct request *req, const struct conversation *c, struct error *err)
+{
+	struct conversation twin;
+
+	erase(req, c->key);
+	if (!conversation_find_legacy(
+		NULL, c->agent, json_get_string(req->params, "id"), &twin))
+		return 0;
+	if (twin.live_turn != 0)
+		return conversation_refuse_busy(req, &twin, err);
+	erase(req, twin.key);
+	sql_run("UPDATE conversation SET id = '/' || key WHERE key = ?", "i",
+	    twin.key);
+	return 0;
+}
+
 int
 conversation_delete(struct request *req, struct error *err)
 {
-	struct conversation c, twin;
+	struct conversation c;
 
-	if (find_changeable(req, true, &c, err) < 0)
+	if (find_changeable(req, true, &c, err) < 0 ||
+	    erase_with_twin(req, &c, err) < 0)
 		return -1;
-	erase(req, c.key);
-
-	/* What legacy turns said under its id goes too, and the id is freed. */
-	if (conversation_find_legacy(
-		NULL, c.agent, json_get_string(req->params, "id"), &twin)) {
-		if (twin.live_turn != 0)
-			return conversation_refuse_busy(req, &twin, err);
-		erase(req, twin.key);
-		sql_run("UPDATE conversation SET id = '/' || key WHERE key = ?",
-		    "i", twin.key);
-	}
 	return reply_summary(req, c.key);
+}
+
+int
+conversation_erase(struct request *req, struct error *err)
+{
+	struct conversation c;
+
+	if (conversation_find_live(
+		json_get_string(req->params, "id") ?: "", &c, err) < 0)
+		return -1;
+	if (c.live_turn != 0)
+		return conversation_refuse_busy(req, &c, err);
+	return erase_with_twin(req, &c, err);
 }
 
 void
 conversations_archive(struct request *req, const char *agent)
 {
-	stmt_auto *q = sql_bind(
-	    "UPDATE conversation SET status = 'archived', updated_at = ?,"
-	    " revision = revision + 1 WHERE agent = ? AND " SHOWN
-	    " AND deleted_at IS NULL RETURNING key",
-	    "is", req->now, agent);
+	stmt_auto *q = sql_bind("SELECT key FROM conversation WHERE agent = ?"
+				" AND " SHOWN " AND deleted_at IS NULL",
+	    "s", agent);
 
-	while (sql_row(q)) {
-		conversation_announce(req, sqlite3_column_int64(q, 0));
-		conversation_end_toolbox(req, sqlite3_column_int64(q, 0));
-	}
+	while (sql_row(q))
+		archive_put(req, sqlite3_column_int64(q, 0));
 }

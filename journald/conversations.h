@@ -7,6 +7,12 @@
 method_fn conversation_create, conversation_get, conversation_list,
     conversation_patch, conversation_delete;
 
+/* {id}. Unlike Dash's delete, it needs no revision and takes an archive. */
+method_fn conversation_erase;
+
+/* Characters in a title or an outside id. */
+#define CONVERSATION_TEXT_MAX 1000
+
 struct conversation {
 	int64_t key; /* never used twice */
 	int64_t revision;
@@ -27,7 +33,7 @@ int conversation_find_live(
 bool conversation_find_legacy(struct request *req, const char *agent,
     const char *id, struct conversation *);
 
-/* One that the server itself begins. 0 if there is no such agent. */
+/* With no title it gets one later. 0 if there is no such agent. */
 int64_t conversation_open(
     struct request *, const char *agent, const char *title);
 

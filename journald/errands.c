@@ -1,7 +1,6 @@
 #include "journald/errands.h"
 #include "common/alloc.h"
 #include "journald/context.h"
-#include "journald/oneoffs.h"
 #include "journald/sql.h"
 #include "journald/turns.h"
 

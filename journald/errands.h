@@ -3,9 +3,15 @@
 #ifndef JOURNALD_ERRANDS_H
 #define JOURNALD_ERRANDS_H
 
-#include "journald/request.h"
+#include "journald/oneoffs.h"
 
-/* config holds the toolbox's grants. Returns the hidden conversation, or -1. */
+/* An empty directory, for an errand that has only mounts. */
+#define ERRAND_WORKSPACE "workspaces/" NO_AGENT
+
+/*
+ * config holds the toolbox's grants. With a NULL agent it is the server's own,
+ * and can reach no host. Returns the hidden conversation, or -1.
+ */
 int64_t errand_start(struct request *, const char *agent, json_t *config,
     const char *command, struct error *);
 

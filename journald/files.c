@@ -4,6 +4,7 @@
 #include "journald/blobs.h"
 #include "journald/conversations.h"
 #include "journald/leases.h"
+#include "journald/projects/archive.h"
 #include "journald/sql.h"
 
 /* In one conversation. */
@@ -47,7 +48,7 @@ file_store(struct request *req, struct error *err)
 	if (json_read(req->params, err, "{s:s,s:s,s:I!}", "conversationId",
 		&named, "name", &name, "size", &size) < 0 ||
 	    conversation_find_live(named, &c, err) < 0 ||
-	    blobs_keep(req, c.key, err) < 0)
+	    archive_refuse(c.key, err) < 0 || blobs_keep(req, c.key, err) < 0)
 		return -1;
 	if (req->nparts != 1)
 		return fail(err, ERR_INVALID, "the file has no content");

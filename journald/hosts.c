@@ -11,6 +11,7 @@
 #include "journald/agents.h"
 #include "journald/hosts.h"
 #include "journald/processes.h"
+#include "journald/projects/settings.h"
 #include "journald/sql.h"
 
 #define THIS_CONVERSATION "Allow for this conversation"
@@ -59,7 +60,7 @@ visit_load(struct request *req, struct visit *v, struct error *err)
 	    v->conversation;
 
 	stmt_auto *q = sql_bind(
-	    "SELECT coalesce(l.config, a.config), a.name, a.id, l.turn,"
+	    "SELECT l.config, a.name, a.id, l.turn,"
 	    " c.kind IN ('user', 'legacy', 'subagent') FROM conversation c"
 	    " JOIN agent a ON a.id = c.agent"
 	    " LEFT JOIN lease l ON l.conversation = c.key WHERE c.key = ?"
@@ -71,7 +72,10 @@ visit_load(struct request *req, struct visit *v, struct error *err)
 
 	const char *name = sql_text(q, 1);
 	bool plain = *name != '-' && name[strspn(name, PLAIN_BYTES)] == '\0';
-	v->config = agent_config_load(sql_text(q, 0));
+	char_auto *between_turns = sql_text(q, 0) ?
+	    NULL :
+	    settings_config(conversation);
+	v->config = agent_config_load(sql_text(q, 0) ?: between_turns);
 	v->agent = xstrdup(plain ? name : sql_text(q, 2));
 	v->turn = sqlite3_column_int64(q, 3);
 	v->attended = v->turn != 0 && sqlite3_column_int(q, 4);

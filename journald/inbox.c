@@ -11,6 +11,7 @@
 #include "journald/inbox.h"
 #include "journald/notices.h"
 #include "journald/notifications.h"
+#include "journald/projects/archive.h"
 #include "journald/projects/settings.h"
 #include "journald/server.h"
 #include "journald/sql.h"
@@ -160,6 +161,8 @@ inbox_post(struct request *req, int64_t conversation,
 	if (seen_in != 0)
 		return fail(err, ERR_INVALID,
 		    "this id was used in another conversation");
+	if (archive_refuse(conversation, err) < 0)
+		return -1;
 	m.id = m.id ?: id.text;
 	if (store(req, conversation, &m,
 		when == WHEN_BUSY_STEER &&
@@ -340,6 +343,7 @@ may_start(int64_t conversation)
 	    sql_number("SELECT 1 FROM conversation c"
 		       " JOIN agent a ON a.id = c.agent WHERE key = ?"
 		       " AND deleted_at IS NULL AND a.status != 'disabled'"
+		       " AND c.status != 'archived'"
 		       " AND a.id NOT IN (SELECT id FROM stopped_agent)",
 		"i", conversation);
 }

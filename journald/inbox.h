@@ -20,7 +20,8 @@ enum when_busy {
 /*
  * Stores a message, and starts its turn if the conversation is free. Its blobs
  * must have been kept, and only its first part may be one. An id that the
- * conversation has seen adds nothing. Fails if the inbox is full.
+ * conversation has seen adds nothing. Fails if the inbox is full, or the
+ * conversation archived.
  */
 int inbox_post(struct request *, int64_t conversation, const struct message *,
     enum when_busy, struct error *);
@@ -65,7 +66,8 @@ void inbox_stop(struct request *, int64_t conversation, int64_t turn);
 
 /*
  * The one place that starts what waits. It does nothing unless the
- * conversation is free, its agent enabled and the server serving.
+ * conversation is free and not archived, its agent enabled and the server
+ * serving.
  */
 void inbox_advance(struct request *, int64_t conversation);
 void inbox_advance_all(struct request *);

@@ -25,7 +25,7 @@ oneoff_create(
 
 	if (server.closing)
 		return fail(err, ERR_UNAVAILABLE, "the server is stopping");
-	if (agent_require(agent, err) < 0)
+	if (agent != NULL && agent_require(agent, err) < 0)
 		return -1;
 	if (sql_number("SELECT status = 'disabled' FROM agent WHERE id = ?",
 		"s", agent))
@@ -39,7 +39,7 @@ oneoff_create(
 	int64_t conversation = sql_number(
 	    "INSERT INTO conversation (id, kind, agent, created_at, updated_at)"
 	    " VALUES (?, 'oneoff', ?, ?3, ?3) RETURNING key",
-	    "ssi", id.text, agent, req->now);
+	    "ssi", id.text, agent ?: NO_AGENT, req->now);
 	sql_run("INSERT INTO oneoff (conversation, front, socket)"
 		" VALUES (?, iif(?3, ?2, NULL), ?3)",
 	    "iii", conversation, req->from->instance, socket);

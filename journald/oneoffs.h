@@ -14,9 +14,12 @@
  */
 method_fn oneoff_open, oneoff_add, oneoff_start, oneoff_close;
 
+/* Stands in rows for the agent of a one-off turn that has none. */
+#define NO_AGENT "_server"
+
 /*
  * Makes the conversation and returns its key, or -1. With a socket of 0 it
- * belongs to the journal, and else to the caller.
+ * belongs to the journal, and else to the caller. agent is NULL for none.
  */
 int64_t oneoff_create(
     struct request *, const char *agent, int64_t socket, struct error *);

@@ -8,6 +8,7 @@
 #include "journald/conversations.h"
 #include "journald/files.h"
 #include "journald/inbox.h"
+#include "journald/projects/archive.h"
 #include "journald/queue.h"
 #include "journald/server.h"
 #include "journald/sql.h"
@@ -53,9 +54,8 @@ check_sendable(
 {
 	if (server.closing)
 		return fail(err, ERR_UNAVAILABLE, "the server is stopping");
-	if (c->archived)
-		return fail(err, ERR_CONFLICT,
-		    "the conversation is archived, as its agent was deleted");
+	if (archive_refuse(c->key, err) < 0)
+		return -1;
 	if (sql_number("SELECT status = 'disabled' FROM agent WHERE id = ?",
 		"s", c->agent))
 		return fail(err, ERR_STOPPED,

@@ -9,6 +9,7 @@
 #include "journald/eviction.h"
 #include "journald/leases.h"
 #include "journald/mcp.h"
+#include "journald/oneoffs.h"
 #include "journald/peers.h"
 #include "journald/processes.h"
 #include "journald/scheduler.h"
@@ -174,7 +175,8 @@ review_agentd(const struct process *p)
 	    "is", p->instance, p->owner);
 	bool found = sql_row(q);
 	bool now = found && sqlite3_column_int(q, 1);
-	bool wanted = found && sqlite3_column_int(q, 0) &&
+	bool wanted = (found ? sqlite3_column_int(q, 0) :
+			       strcmp(p->owner, NO_AGENT) == 0) &&
 	    (turn == NULL ||
 		sql_number(
 		    "SELECT 1 FROM lease WHERE turn = ? AND holder IS NOT -1",

@@ -15,17 +15,11 @@ schedules_list(struct exchange *x)
 		lists_reply_take(x, "schedule.list", query, "items");
 }
 
-static void
-reply_created(struct exchange *x, const struct record *reply)
-{
-	exchange_reply_take(x, 201, json_incref(reply->head));
-}
-
 void
 schedules_add(struct exchange *x)
 {
 	exchange_ask_take(x, "schedule.add",
-	    json_pack("{s:O}", "body", x->body), reply_created);
+	    json_pack("{s:O}", "body", x->body), exchange_reply_created);
 }
 
 static void

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "journald/agents.h"
 #include "journald/conversations.h"
+#include "journald/projects/archive.h"
 #include "journald/schedules/plan.h"
 #include "journald/schedules/records.h"
 #include "journald/schedules/runs.h"
@@ -103,6 +104,30 @@ schedules_suspend(int64_t conversation, const char *why)
 	}
 }
 
+static bool
+is_in(int64_t key, const char *state)
+{
+	return sql_number(
+	    "SELECT state = ? FROM schedule WHERE key = ?", "si", state, key);
+}
+
+void
+schedules_archive(struct request *req, int64_t conversation)
+{
+	for (int64_t key = 0;
+	     (key = sql_number("SELECT min(key) FROM schedule"
+			       " WHERE conversation = ? AND key > ?",
+		  "ii", conversation, key)) != 0;) {
+		schedule_run_withdraw(req, key);
+		if (!is_in(key, "active"))
+			continue;
+		plan_stop(key, "paused");
+		sql_run("UPDATE schedule SET problem = 'its conversation was "
+			"archived' WHERE key = ?",
+		    "i", key);
+	}
+}
+
 void
 schedules_forget_conversation(struct request *req, int64_t conversation)
 {
@@ -161,9 +186,8 @@ find_conversation(const char *id, const char *agent, struct error *err)
 
 	if (conversation_find_live(id, &c, err) < 0)
 		return -1;
-	if (c.archived)
-		return fail(err, ERR_CONFLICT,
-		    "the conversation is archived, as its agent was deleted");
+	if (archive_refuse(c.key, err) < 0)
+		return -1;
 	if (agent != NULL && strcmp(agent, c.agent) != 0)
 		return fail(
 		    err, ERR_INVALID, "the conversation is another agent's");
@@ -282,11 +306,13 @@ schedule_remove(struct request *req, struct error *err)
 	return 0;
 }
 
-static bool
-is_in(int64_t key, const char *state)
+static int
+refuse_archived(int64_t key, struct error *err)
 {
-	return sql_number(
-	    "SELECT state = ? FROM schedule WHERE key = ?", "si", state, key);
+	return archive_refuse(
+	    sql_number(
+		"SELECT conversation FROM schedule WHERE key = ?", "i", key),
+	    err);
 }
 
 static int64_t
@@ -318,7 +344,7 @@ schedule_resume(struct request *req, struct error *err)
 {
 	int64_t key = find_unfinished(req, err);
 
-	if (key < 0)
+	if (key < 0 || refuse_archived(key, err) < 0)
 		return -1;
 	if (is_in(key, "paused"))
 		plan_next(req, key);
@@ -335,7 +361,7 @@ schedule_run_now(struct request *req, struct error *err)
 {
 	int64_t key = find_named(req, err);
 
-	if (key < 0)
+	if (key < 0 || refuse_archived(key, err) < 0)
 		return -1;
 	if (!schedule_run_post(req, key, req->now))
 		return fail(err, ERR_CONFLICT,

@@ -34,6 +34,9 @@ void schedules_move(int64_t from_conversation, int64_t to);
 /* Pauses those that the conversation's agent added. */
 void schedules_suspend(int64_t conversation, const char *why);
 
+/* Pauses all of them, and says why. */
+void schedules_archive(struct request *, int64_t conversation);
+
 void schedules_forget_conversation(struct request *, int64_t conversation);
 void schedules_forget_agent(struct request *, const char *agent);
 

@@ -1,0 +1,240 @@
+"""Projects, worktrees, and what a conversation has of its own."""
+import os
+import subprocess
+
+import pytest
+
+from support.channel import joined
+from support.chat import events, new_id, outcome
+from support.script import ToolCall
+from support.server import unique
+from support.wait import until
+
+pytestmark = pytest.mark.shared
+
+PROJECTS, CONVERSATIONS = "/api/v1/projects", "/api/v1/conversations"
+
+
+def folder(server):
+    path = server.home / unique("project")
+    path.mkdir()
+    return path
+
+
+def add_project(server):
+    path = folder(server)
+    return server.admin.post(
+        PROJECTS, {"name": path.name, "cwd": str(path)}).expect(201)
+
+
+@pytest.fixture
+def project(server):
+    return add_project(server)
+
+
+def begin(server, agent, project=None, **own):
+    place = {"project": project["id"]} if project else {}
+    return server.admin.post(
+        CONVERSATIONS, {"agentId": agent["id"]} | place | own).expect(201)
+
+
+def at(conversation, rest=""):
+    return f"{CONVERSATIONS}/{conversation['id']}{rest}"
+
+
+def refusal(reply, status):
+    return reply.expect(status)["error"]
+
+
+def git(project, *words):
+    return subprocess.check_output(
+        ["git", "-C", project["cwd"], "-c", "user.name=t", "-c",
+         "user.email=t@example.org", *words], text=True).strip()
+
+
+@pytest.fixture
+def bash(provider, chat):
+    def run(conversation, command):
+        provider.reply(ToolCall("bash", {"command": command}))
+        return events(chat.turn(conversation), "tool_result")[0]["content"]
+
+    return run
+
+
+def test_a_conversation_and_its_sub_agents_work_in_its_project(
+        server, provider, agent, project, chat, bash):
+    mine = begin(server, agent, project)
+    assert mine["cwd"] == project["cwd"] == bash(mine, "pwd").strip()
+    provider.reply(ToolCall("agent", {"prompt": "p", "description": "d"}))
+    provider.reply(ToolCall("bash", {"command": "touch child"}))
+    [spawned] = events(chat.turn(mine), "tool_result")
+    assert os.listdir(project["cwd"]) == ["child"]
+    child = server.admin.get(
+        f"{CONVERSATIONS}/{spawned['details']['subagentId']}").expect(200)
+    assert (child["cwd"], child["parentId"]) == (project["cwd"], mine["id"])
+
+    moved = str(folder(server))
+    server.admin.patch(f"{PROJECTS}/{project['name']}",
+                       {"cwd": moved}).expect(200)
+    assert bash(mine, "pwd").strip() == moved
+
+    labelled = server.create_conversation(agent, projectId=project["id"])
+    assert bash(labelled, "pwd").strip() == str(server.workspace(agent))
+    listed = server.admin.get(f"{CONVERSATIONS}?project={project['name']}")
+    assert [item["id"] for item in listed.json["items"]] == [mine["id"]]
+
+
+def test_a_bad_project_is_refused_with_its_cause(server, project):
+    link = server.home / unique("link")
+    link.symlink_to(project["cwd"])
+    for change, status, cause in [
+            ({"name": project["name"]}, 409, "already exists"),
+            ({"name": "x" * 41}, 400, "1 to 40 characters"),
+            ({"cwd": project["cwd"] + "//"}, 409, "already the directory"),
+            ({"cwd": "here"}, 400, "absolute"),
+            ({"cwd": project["cwd"] + "/absent"}, 400, "No such file"),
+            ({"cwd": str(link)}, 400, "symbolic link"),
+            ({"cwd": str(server.data)}, 400, "private state")]:
+        body = {"name": "new", "cwd": str(folder(server))} | change
+        assert cause in refusal(server.admin.post(PROJECTS, body), status)
+
+
+def test_a_conversations_own_settings_stand_over_its_agents(
+        server, provider, model, agent, project, bash):
+    provider.models.append("other")
+    other = model.split("/")[0] + "/other"
+    mine = begin(server, agent, project, model=other, tier="plan",
+                 leadMode=False, requestId=(key := new_id()))
+    assert begin(server, agent, requestId=key)["id"] == mine["id"]
+    assert mine["own"] == {"model": other, "tier": "plan", "leadMode": False}
+    server.admin.put(f"/agents/{agent['id']}", {"systemPrompt": "Edited."})
+    assert "Read-only" in bash(mine, "touch a")
+    assert provider.requests[-1].body["model"] == "other"
+    assert "Edited." in str(provider.requests[-1].body["system"])
+
+    for bad in {"tier": "root"}, {"model": 7}, {"workspace": "/"}, {}:
+        server.admin.patch(at(mine), bad).expect(400)
+    changed = server.admin.patch(at(mine), {
+        "model": None, "tier": None, "leadMode": True, "title": "Ünique"}).json
+    assert (changed["own"], changed["model"]) == ({}, model)
+    assert bash(mine, "touch a && echo made").strip() == "made"
+
+    newer = begin(server, agent)
+    query = f"{CONVERSATIONS}?agentId={agent['id']}"
+    first = server.admin.get(f"{query}&limit=1").json
+    second = server.admin.get(f"{query}&cursor={first['nextCursor']}").json
+    assert [item["id"] for item in first["items"] + second["items"]] == [
+        newer["id"], mine["id"]]
+    assert second["nextCursor"] is None
+    assert server.admin.get(f"{query}&text=NIQ").json["items"] == second[
+        "items"]
+
+
+def test_an_archive_starts_no_turn_and_says_why(
+        server, provider, agent, project, chat):
+    mine = begin(server, agent, project)
+    schedule = "/api/v1/schedules/" + server.admin.post(
+        "/api/v1/schedules", {"conversationId": mine["id"], "prompt": "p",
+                              "every": "1d"}).json["id"]
+    gate = provider.hold()
+    chat.start(mine)
+    gate.wait()
+    path = f"{PROJECTS}/{project['id']}"
+    for reply in (server.admin.post(at(mine, "/archive")),
+                  server.admin.delete(path),
+                  server.admin.patch(path, {"cwd": str(folder(server))})):
+        assert "is at work" in refusal(reply, 409)
+    server.admin.post(at(mine, "/cancel"))
+    chat.finish()
+
+    assert server.admin.post(at(mine, "/archive")).json["archivedAt"]
+    assert "archived" in server.admin.get(schedule).json["problem"]
+    for reply in (server.admin.post(at(mine, "/messages"), {"text": "a"}),
+                  server.admin.patch(at(mine), {"tier": "full"}),
+                  server.admin.post(f"{schedule}/run"),
+                  server.admin.post(f"{schedule}/resume")):
+        assert "conversation unarchive" in refusal(reply, 409)
+    chat.start(mine)
+    assert "conversation unarchive" in chat.receive()["error"]
+    with joined("telegram", server, provider, agent) as channel:
+        ann = channel.friend()
+        server.admin.put(f"/api/v1{channel.path}/chats/{ann.id}",
+                         {"conversationId": mine["id"]}).expect(200)
+        ann.say("hello")
+        until(lambda: "is archived" in str(ann.texts), "the notice")
+
+    server.admin.post(at(mine, "/unarchive")).expect(200)
+    assert outcome(chat.turn(mine)) == "completed"
+
+    server.admin.delete(path).expect(200)
+    assert os.path.isdir(project["cwd"])
+    assert "project was deleted" in refusal(
+        server.admin.post(at(mine, "/unarchive")), 409)
+    server.admin.delete(f"/agents/{agent['id']}").expect(200)
+    query = f"{CONVERSATIONS}?project={project['id']}"
+    assert server.admin.get(query).json["items"] == []
+    [kept] = server.admin.get(f"{query}&archived=true").json["items"]
+    assert [kept[key] for key in ("cwd", "projectName", "agentName")] == [
+        project["cwd"], project["name"], agent["name"]]
+    server.admin.delete(at(mine)).expect(200)
+    server.admin.get(at(mine)).expect(404)
+
+
+@pytest.mark.long
+def test_git_works_in_a_worktree_which_opens_no_more_than_it_needs(
+        server, agent, project, bash):
+    path, root = f"{PROJECTS}/{project['id']}/worktrees", project["cwd"]
+    assert "not the top of a git repository" in refusal(
+        server.admin.post(path, {"branch": "a"}), 409)
+    git(project, "init", "-qb", "main")
+    for name, text in (".gitattributes", "* filter=f\n"), ("a", "one\n"):
+        with open(f"{root}/{name}", "w") as file:
+            file.write(text)
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "first")
+    git(project, "config", "filter.f.smudge", "tr a-z A-Z")
+    with open(f"{root}/.git/hooks/post-checkout", "w") as hook:
+        hook.write(f"#!/bin/sh\ntouch {root}/hooked\n")
+        os.fchmod(hook.fileno(), 0o755)
+
+    tree = server.admin.post(path, {"branch": "fix/one"}).expect(201)
+    assert tree["cwd"] == f"{root}/.muster/worktrees/fix/one"
+    assert tree["worktree"] == {
+        "repositoryRoot": root, "branch": "fix/one", "mode": "new",
+        "baseCommit": git(project, "rev-parse", "HEAD"),
+        "sourceProjectId": project["id"]}
+    with open(f"{tree['cwd']}/a") as file:
+        assert file.read() == "one\n"
+    assert git(project, "status", "--porcelain") == ""
+    git(project, "config", "--unset", "filter.f.smudge")
+    os.remove(f"{root}/.git/hooks/post-checkout")
+
+    mine = begin(server, agent, tree)
+    assert bash(mine, """set -e; exec 2>&1
+        echo two >b; git add b; git commit -qm second
+        echo three >b; git stash -q; git stash pop -q; git commit -qam third
+        git reset -q --hard HEAD~; git cherry-pick HEAD@{1} >/dev/null
+        git rebase -qf main; echo worked""").strip() == "worked"
+    assert git(project, "show", "fix/one:b") == "three"
+
+    for body, status, cause in [
+            ({"branch": "-f"}, 400, "leading dash"),
+            ({"branch": "a~b"}, 409, "does not take"),
+            ({"branch": "main"}, 409, "already exists"),
+            ({"branch": "main", "mode": "existing"}, 409, "checked out"),
+            ({"branch": "b", "mode": "existing"}, 409, "no branch b"),
+            ({"branch": "b", "from": "absent"}, 409, "names no commit"),
+            ({"branch": "fix/one", "name": "b"}, 409, "already the dir")]:
+        assert cause in refusal(server.admin.post(path, body), status)
+    second = server.admin.post(f"{PROJECTS}/{tree['id']}/worktrees",
+                               {"branch": "two"}).expect(201)
+    assert second["cwd"] == f"{root}/.muster/worktrees/two"
+    assert git(second, "log", "-1", "--format=%s") == "third"
+    closed = bash(mine, f"git worktree prune 2>/dev/null; cd {root}; "
+                  "cat a .muster/worktrees/two/a; touch .git/hooks/x")
+    assert closed.count("No such file") == 2 and "Read-only" in closed
+    assert git(second, "branch", "--show-current") == "two"
+    server.admin.delete(f"{PROJECTS}/two").expect(200)
+    server.admin.post(path, {"branch": "two", "mode": "existing"}).expect(201)
+    until(lambda: all(p.get("agent") != "_server"
+                      for p in server.processes("agentd")), "its agentd's end")
