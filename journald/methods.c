@@ -36,6 +36,11 @@
 #include "journald/notices.h"
 #include "journald/oneoffs.h"
 #include "journald/outputs.h"
+#include "journald/projects/archive.h"
+#include "journald/projects/choices.h"
+#include "journald/projects/records.h"
+#include "journald/projects/views.h"
+#include "journald/projects/worktrees.h"
 #include "journald/providers.h"
 #include "journald/purge.h"
 #include "journald/queue.h"
@@ -149,6 +154,21 @@ static const struct method methods[] = {
 	{ "conversation.list", FROM_FRONT, EFFECT_READ, conversation_list },
 	{ "conversation.patch", FROM_FRONT, EFFECT_SYNC, conversation_patch },
 	{ "conversation.delete", FROM_FRONT, EFFECT_SYNC, conversation_delete },
+	{ "conversation.erase", FROM_MGMTD, EFFECT_SYNC, conversation_erase },
+	{ "view.get", FROM_MGMTD, EFFECT_READ, view_get },
+	{ "view.list", FROM_MGMTD, EFFECT_READ, view_list },
+	{ "choices.create", FROM_MGMTD, EFFECT_SYNC, choices_create },
+	{ "choices.change", FROM_MGMTD, EFFECT_SYNC, choices_change },
+	{ "archive.put", FROM_MGMTD, EFFECT_SYNC, archive_conversation },
+	{ "archive.restore", FROM_MGMTD, EFFECT_SYNC, archive_restore },
+
+	{ "project.create", FROM_MGMTD, EFFECT_SYNC, project_create },
+	{ "project.list", FROM_MGMTD, EFFECT_READ, project_list },
+	{ "project.get", FROM_MGMTD, EFFECT_READ, project_get },
+	{ "project.update", FROM_MGMTD, EFFECT_SYNC, project_update },
+	{ "project.delete", FROM_MGMTD, EFFECT_SYNC, project_delete },
+	{ "worktree.begin", FROM_MGMTD, EFFECT_SYNC, worktree_begin },
+	{ "worktree.result", FROM_MGMTD, EFFECT_READ, worktree_result },
 
 	{ "import.mark", FROM_MGMTD, EFFECT_SYNC, import_mark },
 	{ "import.check_agent", FROM_MGMTD, EFFECT_READ, import_check_agent },

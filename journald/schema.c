@@ -345,9 +345,16 @@ static const char *const migrations[] = {
 	"CREATE TABLE project ("
 	" key INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,"
 	" name TEXT NOT NULL, cwd TEXT NOT NULL, worktree TEXT,"
-	" created_at INTEGER NOT NULL, deleted_at INTEGER);"
+	" created_at INTEGER NOT NULL, deleted_at INTEGER,"
+	/* The one that is making its worktree; why that failed. */
+	" errand INTEGER UNIQUE, problem TEXT);"
+	/* An archive keeps a few members of its last configuration. */
+	"ALTER TABLE conversation ADD COLUMN archived_at INTEGER;"
+	"ALTER TABLE conversation ADD COLUMN kept TEXT;"
 	/* A project's key. The column "project" is Dash's label for one. */
 	"ALTER TABLE conversation ADD COLUMN place INTEGER;"
+	"CREATE INDEX conversation_place ON conversation (place)"
+	" WHERE place NOT NULL;"
 	/* A merge patch to its agent's configuration. */
 	"ALTER TABLE conversation ADD COLUMN settings TEXT;",
 };

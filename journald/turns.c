@@ -19,7 +19,10 @@
 #include "journald/inbox.h"
 #include "journald/notes.h"
 #include "journald/notifications.h"
+#include "journald/oneoffs.h"
+#include "journald/projects/archive.h"
 #include "journald/projects/settings.h"
+#include "journald/projects/worktrees.h"
 #include "journald/requests.h"
 #include "journald/schedules/runs.h"
 #include "journald/search/passages.h"
@@ -180,9 +183,8 @@ find_writable(
 		    err, ERR_STOPPED, "the agent is disabled or deleted");
 	if (conversation_find_live(m->conversation, c, err) < 0)
 		return -1;
-	if (c->archived)
-		return fail(err, ERR_CONFLICT,
-		    "the conversation is archived, as its agent was deleted");
+	if (archive_refuse(c->key, err) < 0)
+		return -1;
 	if (agent_require(m->agent, err) < 0)
 		return -1;
 	if (strcmp(c->agent, m->agent) != 0)
@@ -265,7 +267,11 @@ turn_begin_oneoff(struct request *req, int64_t conversation, json_t *config)
 		" WHERE key = ?",
 	    "i", turn);
 	sql_run("UPDATE lease SET config = ? WHERE turn = ?", "si", text, turn);
-	offer(req, &m, turn);
+	if (sql_run("UPDATE lease SET alone = 1 WHERE turn = ? AND agent = ?",
+		"is", turn, NO_AGENT))
+		hint_take(req, HINT_SCHEDULE, NULL);
+	else
+		offer(req, &m, turn);
 }
 
 /* "socket" tells apart the clients of one front daemon. */
@@ -420,6 +426,7 @@ turn_end(
 	inbox_advance(req, conversation);
 	children_turn_ended(req, conversation, outcome, reason);
 	checkouts_turn_ended(req, conversation);
+	worktrees_turn_ended(req, conversation);
 }
 
 bool

@@ -15,6 +15,7 @@
 #include "mgmtd/metrics.h"
 #include "mgmtd/operations.h"
 #include "mgmtd/outputs.h"
+#include "mgmtd/projects.h"
 #include "mgmtd/queue.h"
 #include "mgmtd/records.h"
 #include "mgmtd/requests.h"
@@ -25,6 +26,7 @@
 #include "mgmtd/swarm.h"
 #include "mgmtd/titles.h"
 #include "mgmtd/usage.h"
+#include "mgmtd/views.h"
 
 #define TALK ROUTE_UNAUDITED
 #define PLAIN ROUTE_PLAIN_ERRORS
@@ -115,6 +117,23 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_GET, "/api/v1/providers", providers_list, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/providers", providers_put, ROUTE_BODY },
 	{ EVHTTP_REQ_DELETE, "/api/v1/providers/*", providers_remove, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/projects", projects_list, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/projects", projects_add, ROUTE_BODY },
+	{ EVHTTP_REQ_GET, "/api/v1/projects/*", projects_get, 0 },
+	{ EVHTTP_REQ_PATCH, "/api/v1/projects/*", projects_edit, ROUTE_BODY },
+	{ EVHTTP_REQ_DELETE, "/api/v1/projects/*", projects_remove, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/projects/*/worktrees",
+	    projects_add_worktree, ROUTE_BODY },
+	{ EVHTTP_REQ_GET, "/api/v1/conversations", views_list, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/conversations", views_add, ROUTE_BODY },
+	{ EVHTTP_REQ_GET, "/api/v1/conversations/*", views_get, 0 },
+	{ EVHTTP_REQ_PATCH, "/api/v1/conversations/*", views_change,
+	    ROUTE_BODY },
+	{ EVHTTP_REQ_DELETE, "/api/v1/conversations/*", views_remove, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/conversations/*/archive", views_archive,
+	    0 },
+	{ EVHTTP_REQ_POST, "/api/v1/conversations/*/unarchive", views_unarchive,
+	    0 },
 	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/context", operations_export,
 	    0 },
 	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/outputs/*", outputs_get, 0 },

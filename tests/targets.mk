@@ -32,7 +32,8 @@ C_FOLDERS = $(FOLDERS) tests/unit tests/fuzz
 C_SOURCES = $(foreach folder,$(C_FOLDERS),$(call sources,$(folder)))
 C_HEADERS = $(foreach folder,$(C_FOLDERS), \
 	$(wildcard $(folder)/*.h $(folder)/*/*.h))
-SCRIPTS = .ci/run journald/children/checkout.sh tests/fuzz/run \
+SCRIPTS = .ci/run journald/children/checkout.sh journald/projects/worktree.sh \
+	tests/fuzz/run \
 	tests/fuzz/coverage $(shell grep -rlE '^.!.*[/ ](ba)?sh$$' scripts)
 
 .PHONY: check conformance lint unit-tests lint-format lint-compile lint-tidy \

@@ -7,6 +7,8 @@
 #include "journald/children/inherit.h"
 #include "journald/children/record.h"
 #include "journald/children/toolset.h"
+#include "journald/projects/archive.h"
+#include "journald/projects/settings.h"
 #include "journald/sql.h"
 
 #define FRAME                                                                  \
@@ -22,6 +24,11 @@ inherit_current(int64_t conversation, struct error *err)
 	    conversation);
 	struct child c;
 
+	if (archive_refuse(conversation, err) < 0) {
+		fail(err, err->code, "its parent cannot take a report: %s",
+		    err->msg);
+		return NULL;
+	}
 	if (text == NULL && child_load(conversation, &c)) {
 		json_auto_t *parent = inherit_current(c.parent, err);
 
@@ -29,12 +36,11 @@ inherit_current(int64_t conversation, struct error *err)
 			return NULL;
 		return inherit_config(c.key, parent, err);
 	}
-	if (text == NULL)
-		text = sql_string(
-		    "SELECT config FROM conversation c JOIN agent a"
-		    " ON a.id = c.agent WHERE key = ?"
-		    " AND a.status != 'disabled'",
-		    "i", conversation);
+	if (text == NULL &&
+	    sql_number("SELECT a.status != 'disabled' FROM conversation c"
+		       " JOIN agent a ON a.id = c.agent WHERE key = ?",
+		"i", conversation))
+		text = settings_config(conversation);
 	if (text == NULL) {
 		fail(err, ERR_CONFLICT, "its agent is disabled or deleted");
 		return NULL;

@@ -94,8 +94,8 @@ create(struct request *req, const struct tool_use *use, const struct order *o,
 	char_auto *wish = wish_of(req, o, type);
 	int64_t key = sql_number(
 	    "INSERT INTO conversation (id, kind, agent, agent_name, title,"
-	    " created_at, updated_at) SELECT ?1, 'subagent', a.id, name, ?2, "
-	    "?3, ?3"
+	    " created_at, updated_at, place, settings)"
+	    " SELECT ?1, 'subagent', a.id, name, ?2, ?3, ?3, place, settings"
 	    " FROM conversation JOIN agent a ON a.id = agent WHERE key = ?4"
 	    " RETURNING key",
 	    "ssii", id, title, req->now, use->lease.conversation);
