@@ -5,17 +5,20 @@
 #include "api/notices.h"
 #include "api/surveys.h"
 #include "common/child.h"
+#include "mgmtd/changes.h"
 #include "mgmtd/channels.h"
 #include "mgmtd/checks.h"
 #include "mgmtd/credentials.h"
 #include "mgmtd/devices.h"
 #include "mgmtd/engines.h"
+#include "mgmtd/files.h"
 #include "mgmtd/import.h"
 #include "mgmtd/mcp.h"
 #include "mgmtd/memory.h"
 #include "mgmtd/metrics.h"
 #include "mgmtd/operations.h"
 #include "mgmtd/outputs.h"
+#include "mgmtd/projects.h"
 #include "mgmtd/queue.h"
 #include "mgmtd/records.h"
 #include "mgmtd/requests.h"
@@ -27,6 +30,7 @@
 #include "mgmtd/terminals.h"
 #include "mgmtd/titles.h"
 #include "mgmtd/usage.h"
+#include "mgmtd/views.h"
 
 #define TALK ROUTE_UNAUDITED
 #define PLAIN ROUTE_PLAIN_ERRORS
@@ -85,6 +89,8 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_POST, "/api/v1/schedules/*/resume", schedules_resume, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/schedules/*/run", schedules_run, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/agents/*/survey", surveys_get, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/files", files_get, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/changes", changes_list, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/terminals", terminals_list, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/terminals", terminals_create, ROUTE_BODY },
 	{ EVHTTP_REQ_DELETE, "/api/v1/terminals/*", terminals_close, 0 },
@@ -131,6 +137,23 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_GET, "/api/v1/providers", providers_list, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/providers", providers_put, ROUTE_BODY },
 	{ EVHTTP_REQ_DELETE, "/api/v1/providers/*", providers_remove, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/projects", projects_list, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/projects", projects_add, ROUTE_BODY },
+	{ EVHTTP_REQ_GET, "/api/v1/projects/*", projects_get, 0 },
+	{ EVHTTP_REQ_PATCH, "/api/v1/projects/*", projects_edit, ROUTE_BODY },
+	{ EVHTTP_REQ_DELETE, "/api/v1/projects/*", projects_remove, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/projects/*/worktrees",
+	    projects_add_worktree, ROUTE_BODY },
+	{ EVHTTP_REQ_GET, "/api/v1/conversations", views_list, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/conversations", views_add, ROUTE_BODY },
+	{ EVHTTP_REQ_GET, "/api/v1/conversations/*", views_get, 0 },
+	{ EVHTTP_REQ_PATCH, "/api/v1/conversations/*", views_change,
+	    ROUTE_BODY },
+	{ EVHTTP_REQ_DELETE, "/api/v1/conversations/*", views_remove, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/conversations/*/archive", views_archive,
+	    0 },
+	{ EVHTTP_REQ_POST, "/api/v1/conversations/*/unarchive", views_unarchive,
+	    0 },
 	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/context", operations_export,
 	    0 },
 	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/outputs/*", outputs_get, 0 },
