@@ -60,6 +60,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 
 $(BUILD)/obj/journald/engines/upkeep.o: journald/engines/install.sh
 $(BUILD)/obj/journald/prices.o: etc/prices.conf
+$(BUILD)/obj/toolbox/drivers/pi.o: toolbox/drivers/pi.js
 $(BUILD)/obj/journald/children/checkouts.o: journald/children/checkout.sh
 $(BUILD)/obj/journald/projects/worktrees.o: journald/projects/worktree.sh
 
