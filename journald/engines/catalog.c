@@ -7,11 +7,11 @@
 #include "common/workspace.h"
 #include "journald/engines/catalog.h"
 #include "journald/engines/models.h"
+#include "journald/engines/options.h"
 #include "journald/server.h"
 
 #define ALL_APIS "anthropic openai-chat openai-responses gemini"
 #define ALL_TIERS "plan workspace full"
-#define COMMAND_WORDS_MAX 256
 
 /* Lists are words with spaces between them, as in muster.conf. */
 static const struct entry {
@@ -97,6 +97,7 @@ static const struct entry {
 	    .protocol = "acp",
 	    .package = "@tencent-ai/codebuddy-code",
 	    .login_hosts = "*.codebuddy.ai *.codebuddy.cn copilot.tencent.com",
+	    .apis = "openai-chat",
 	    .abilities = "approvals questions",
 	    .untried = true,
 	},
@@ -161,7 +162,8 @@ words_of(
 json_t *
 engine_load(const char *name, struct error *err)
 {
-	static const struct entry operators = { .protocol = "acp" };
+	static const struct entry operators = { .protocol = "acp",
+		.apis = ALL_APIS };
 	char_auto *command = engine_settings_get(
 	    settings.engines, name, "command");
 	char_auto *package = engine_settings_get(
@@ -215,6 +217,7 @@ engine_list(struct request *req, struct error *err)
 		json_t *engine = engine_load(name, &incomplete);
 
 		json_object_set_new(engine, "models", models_for(engine));
+		json_object_set_new(engine, "options", options_for(engine));
 		json_array_append_new(all, engine);
 	}
 	return reply_take(req, json_pack("{s:o}", "engines", all));
@@ -235,33 +238,6 @@ model_of(const json_t *config)
 
 	model += strcspn(model, engine_logs_in(config) ? ":" : "/");
 	return model + (*model != '\0');
-}
-
-static bool
-is_command(const json_t *words)
-{
-	for (size_t i = 0; i < json_array_size(words); i++)
-		if (!json_is_string(json_array_get(words, i)))
-			return false;
-	return json_string_length(json_array_get(words, 0)) > 0 &&
-	    json_array_size(words) <= COMMAND_WORDS_MAX;
-}
-
-static int
-check_options(const json_t *engine, json_t *options, struct error *err)
-{
-	json_t *command = json_object_get(options, "command");
-
-	if (command != NULL && !is_command(command))
-		return fail(err, ERR_INVALID,
-		    "engineOptions.command must be an array of 1 to %d strings",
-		    COMMAND_WORDS_MAX);
-	if (command == NULL && json_get_string(engine, "package") == NULL &&
-	    !is_command(json_object_get(engine, "command")))
-		return fail(err, ERR_INVALID,
-		    "engine %s needs engineOptions.command",
-		    json_get_string(engine, "name"));
-	return 0;
 }
 
 static int
@@ -307,7 +283,7 @@ engine_check(const json_t *config, struct error *err)
 		    "login, " ENGINE_LOGIN " or " ENGINE_LOGIN ":MODEL");
 	return check_hosts(config, err) < 0 ?
 	    -1 :
-	    check_options(engine, options, err);
+	    options_check(engine, options, err);
 }
 
 json_t *
@@ -340,7 +316,7 @@ engine_command(const json_t *engine)
 	char_auto *folder = engine_folder(json_get_string(engine, "name"));
 	char_auto *program = xasprintf("%s/current/run", folder);
 
-	return is_command(command) ?
+	return json_array_size(command) > 0 ?
 	    json_incref(command) :
 	    json_pack("[o]", json_clean_string(program, strlen(program)));
 }
@@ -352,7 +328,8 @@ add_command(json_t *spec, const json_t *engine, const json_t *options)
 
 	json_object_set_new(
 	    spec, "command", json_incref(own) ?: engine_command(engine));
-	if (own == NULL && !is_command(json_object_get(engine, "command")))
+	if (own == NULL &&
+	    json_array_size(json_object_get(engine, "command")) == 0)
 		json_object_set_new(spec, "missing",
 		    json_sprintf(
 			"it is not installed; run `muster engine install %s`",
@@ -372,17 +349,14 @@ engine_spec(const json_t *config, struct error *err)
 	json_auto_t *engine = engine_load(engine_of(config), err);
 	json_auto_t *spec = json_pack("{s:s,s:s,s:o,s:s*,s:s*,s:s,s:s}",
 	    "engine", engine_of(config), "protocol",
-	    json_get_string(options, "protocol") ?:
-		json_get_string(engine, "protocol"),
-	    "options", json_incref(options) ?: json_object(), "model",
+	    json_get_string(engine, "protocol"), "options",
+	    json_incref(options) ?: json_object(), "model",
 	    *model ? model : NULL, "thinking",
 	    json_get_string(config, "thinking"), "tier",
 	    json_get_string(config, "tier") ?: "workspace", "instructions",
 	    json_get_string(config, "systemPrompt") ?: "");
 	add_command(spec, engine, options);
-	if (json_object_set(
-		spec, "provider", json_object_get(options, "provider")) < 0 &&
-	    !engine_logs_in(config) &&
+	if (!engine_logs_in(config) &&
 	    json_object_set_new(spec, "provider", models_offer(config, err)) <
 		0)
 		return NULL;

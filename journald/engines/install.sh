@@ -113,7 +113,7 @@ trap 'rm -rf "$folder/draft"' EXIT
 mkdir -p draft/home draft/release
 cd draft/release
 export HOME=$folder/draft/home PATH=$PWD/node/bin:$PATH
-export npm_config_registry=$registry npm_config_progress=false \
+export NODE_NO_WARNINGS=1 npm_config_registry=$registry npm_config_progress=false \
     npm_config_update_notifier=false npm_config_loglevel=error
 
 need_node $NODE_FOR_NPM
