@@ -58,8 +58,11 @@ $(BUILD)/obj/%.o: %.c Makefile
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(MODE_FLAGS) \
 	    -fPIE -ffunction-sections -MMD -MP -c -o $@ $<
 
+$(BUILD)/obj/journald/engines/upkeep.o: journald/engines/install.sh
 $(BUILD)/obj/journald/prices.o: etc/prices.conf
+$(BUILD)/obj/toolbox/drivers/pi.o: toolbox/drivers/pi.js
 $(BUILD)/obj/journald/children/checkouts.o: journald/children/checkout.sh
+$(BUILD)/obj/journald/projects/worktrees.o: journald/projects/worktree.sh
 
 $(BUILD)/lib/%.a: $$(call objects,$$*)
 	@mkdir -p $(@D)

@@ -14,6 +14,8 @@ extern const struct noun credential_noun;
 extern const struct noun daemon_noun;
 extern const struct noun device_noun;
 extern const struct noun doctor_noun;
+extern const struct noun engine_noun;
+extern const struct noun file_noun; /* in files.c */
 extern const struct noun import_noun;
 extern const struct noun logs_noun;
 extern const struct noun memory_noun;
@@ -27,6 +29,7 @@ extern const struct noun schedule_noun;
 extern const struct noun team_noun;
 extern const struct noun status_noun;
 extern const struct noun subagent_noun;
+extern const struct noun terminal_noun; /* in terminals.c */
 extern const struct noun token_noun;
 extern const struct noun top_noun;
 extern const struct noun upgrade_noun;

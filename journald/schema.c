@@ -356,17 +356,32 @@ static const char *const migrations[] = {
 	" input INTEGER, body TEXT, UNIQUE (turn, input));"
 	"CREATE TABLE engine_session ("
 	" conversation INTEGER PRIMARY KEY, id TEXT NOT NULL);"
+	"ALTER TABLE reservation ADD COLUMN relayed INTEGER NOT NULL DEFAULT 0;"
 	/* The engine's own id for it. */
 	"ALTER TABLE request ADD COLUMN ref TEXT;"
 	"ALTER TABLE turn ADD COLUMN retryable INTEGER NOT NULL DEFAULT 0;"
 	"ALTER TABLE turn ADD COLUMN unconfirmed INTEGER NOT NULL DEFAULT 0;"
 
+	/* A row lasts as long as its toolbox, which description describes. */
+	"CREATE TABLE terminal ("
+	" key INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,"
+	" boot TEXT NOT NULL, title TEXT NOT NULL, bound INTEGER NOT NULL,"
+	" conversation INTEGER NOT NULL, created_at INTEGER NOT NULL,"
+	" config TEXT NOT NULL, description TEXT NOT NULL);"
+
 	"CREATE TABLE project ("
 	" key INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,"
 	" name TEXT NOT NULL, cwd TEXT NOT NULL, worktree TEXT,"
-	" created_at INTEGER NOT NULL, deleted_at INTEGER);"
+	" created_at INTEGER NOT NULL, deleted_at INTEGER,"
+	/* The one that is making its worktree; why that failed. */
+	" errand INTEGER UNIQUE, problem TEXT);"
+	/* An archive keeps a few members of its last configuration. */
+	"ALTER TABLE conversation ADD COLUMN archived_at INTEGER;"
+	"ALTER TABLE conversation ADD COLUMN kept TEXT;"
 	/* A project's key. The column "project" is Dash's label for one. */
 	"ALTER TABLE conversation ADD COLUMN place INTEGER;"
+	"CREATE INDEX conversation_place ON conversation (place)"
+	" WHERE place NOT NULL;"
 	/* A merge patch to its agent's configuration. */
 	"ALTER TABLE conversation ADD COLUMN settings TEXT;",
 };

@@ -7,6 +7,7 @@
 #include "journald/children/inherit.h"
 #include "journald/children/record.h"
 #include "journald/children/toolset.h"
+#include "journald/projects/archive.h"
 #include "journald/projects/settings.h"
 #include "journald/sql.h"
 #include "journald/teams/executors.h"
@@ -37,6 +38,11 @@ inherit_current(int64_t conversation, struct error *err)
 	    conversation);
 	struct child c;
 
+	if (archive_refuse(conversation, err) < 0) {
+		fail(err, err->code, "its parent cannot take a report: %s",
+		    err->msg);
+		return NULL;
+	}
 	if (text == NULL && child_load(conversation, &c)) {
 		json_auto_t *parent = inherit_source(&c, err);
 
