@@ -229,7 +229,7 @@ void
 mcp_offer(struct setup *s)
 {
 	static const struct attachment_handlers handlers = { ask_toolbox,
-		listing_failed, listed };
+		listing_failed, listed, NULL };
 
 	if (json_array_size(servers_of(s)) == 0) {
 		setup_continue(s);

@@ -189,9 +189,8 @@ static json_t *
 fetch_board(const struct command *c, struct error *err)
 {
 	const char *named = command_flag(c, "conversation");
-	buffer_auto *path = evbuffer_new();
+	buffer_auto *query = evbuffer_new();
 
-	buffer_add_string(path, "/api/v1/delegations?");
 	if (c->operands[0] != NULL) {
 		json_auto_t *teams = client_get(err, "/api/v1/teams");
 		const json_t *team = find(teams, c->operands[0], err);
@@ -199,7 +198,7 @@ fetch_board(const struct command *c, struct error *err)
 		if (team == NULL)
 			return NULL;
 		client_add_parameter(
-		    path, "teamId", json_get_string(team, "id"));
+		    query, "teamId", json_get_string(team, "id"));
 	}
 	if (named != NULL) {
 		json_auto_t *lead = lookup_conversation(named, err);
@@ -207,11 +206,13 @@ fetch_board(const struct command *c, struct error *err)
 		if (lead == NULL)
 			return NULL;
 		client_add_parameter(
-		    path, "conversationId", json_get_string(lead, "id"));
+		    query, "conversationId", json_get_string(lead, "id"));
 	}
 
-	char_auto *whole = buffer_string(path);
-	return client_get_path(err, whole);
+	char_auto *filter = buffer_string(query);
+	char_auto *path = xasprintf(
+	    "/api/v1/delegations?%s", filter + (*filter == '&'));
+	return client_get_path(err, path);
 }
 
 static int

@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "cli/team_file.h"
 #include "common/alloc.h"
+#include "common/engine_settings.h"
 #include "common/json.h"
 #include "common/yaml.h"
 
@@ -65,6 +66,12 @@ say(const struct command *c, bool existed, const char *kind, const char *name)
 		    "%s %s %s", existed ? "Updated" : "Created", kind, name);
 }
 
+static const char *
+engine_of(const json_t *config)
+{
+	return json_get_string(config, "engine") ?: "native";
+}
+
 static int
 apply_agent(const struct command *c, json_t *given, const json_t *stored,
     struct error *err)
@@ -72,15 +79,15 @@ apply_agent(const struct command *c, json_t *given, const json_t *stored,
 	const char *name = json_get_string(given, "name");
 	const json_t *old = lookup_in(stored, "name", name);
 	json_auto_t *body = json_copy(given);
-	json_auto_t *defaults = json_pack("{s:s}", "systemPrompt", "");
+	json_auto_t *defaults = json_pack("{s:s,s:s*}", "systemPrompt", "",
+	    "model", strcmp(engine_of(given), "native") ? ENGINE_LOGIN : NULL);
 
 	if (old == NULL)
 		json_object_update_missing(body, defaults);
 	else {
 		json_object_del(body, "name");
 		if (json_get_equals(body, "engine",
-			json_get_string(json_object_get(old, "config"), "engine") ?:
-			    "native"))
+			engine_of(json_object_get(old, "config"))))
 			json_object_del(body, "engine");
 	}
 

@@ -89,7 +89,7 @@ is_rounds(json_t *v)
 }
 
 static bool
-is_summary(const json_t *v)
+is_summary(json_t *v)
 {
 	return json_is_string(v) && !text_has_control(json_string_value(v)) &&
 	    text_characters(json_string_value(v)) <= 200;

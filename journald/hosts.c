@@ -173,20 +173,22 @@ open_request(struct request *req, const struct visit *v)
 		text, options, detail, NULL });
 }
 
-/* A yes holds for the conversation, and a no for the turn. */
+/* A yes holds for one agent in a tree of conversations; a no, for the turn. */
 static int
 consult_user(
     struct request *req, const struct visit *v, bool ask, struct error *err)
 {
 	stmt_auto *q = sql_bind(
 	    "SELECT state, detail ->> 'reason' FROM request"
-	    " WHERE conversation IN (SELECT ?1 UNION ALL"
-	    " SELECT conversation FROM child WHERE root = ?1)"
+	    " WHERE conversation IN (SELECT key FROM conversation WHERE key IN"
+	    " (SELECT ?1 UNION ALL SELECT conversation FROM child WHERE root = "
+	    "?1)"
+	    " AND agent = (SELECT agent FROM conversation WHERE key = ?4))"
 	    " AND kind = 'host' AND subject = ?2"
 	    " AND (state = 'allowed' OR turn = ?3)"
 	    " ORDER BY turn = ?3 AND state != 'pending' DESC,"
 	    " state = 'allowed' DESC, key DESC",
-	    "isi", v->root, v->rule, v->turn);
+	    "isii", v->root, v->rule, v->turn, v->conversation);
 	const char *state = sql_row(q) ? sql_text(q, 0) : "";
 
 	if (strcmp(state, "allowed") == 0)

@@ -294,6 +294,20 @@ amend(struct request *req, struct task *t, const json_t *d, json_t *input)
 			    err.msg);
 }
 
+/* From the events, as a reply that was cut short is nowhere else. */
+static char *
+last_output(int64_t executor)
+{
+	return sql_string(
+	    "SELECT substr(group_concat(text, ''), -?2) FROM (SELECT text FROM"
+	    " (SELECT seq, CAST(body AS TEXT) ->> 'text' AS text FROM event"
+	    "  WHERE conversation = ?1 AND at >= (SELECT accepted_at"
+	    "   FROM delegation WHERE conversation = ?1)"
+	    "  AND CAST(body AS TEXT) ->> 'type' = 'text_delta'"
+	    "  ORDER BY seq DESC LIMIT ?2) ORDER BY seq)",
+	    "ib", executor, OUTPUT_CHARACTERS);
+}
+
 /* What the call gets once the run is over. input is an amendment's, or NULL. */
 static json_t *
 conclude(struct request *req, int64_t executor, struct task *t, json_t *input)
@@ -303,9 +317,7 @@ conclude(struct request *req, int64_t executor, struct task *t, json_t *input)
 	if (input != NULL)
 		return amend(req, t, d, input);
 
-	char_auto *said = sql_string(
-	    "SELECT substr(report, -?) FROM child WHERE conversation = ?", "bi",
-	    OUTPUT_CHARACTERS, executor);
+	char_auto *said = last_output(executor);
 	char_auto *output = report_scan(said ?: "", NULL);
 	return result_take(json_pack("{s:O,s:O,s:O*,s:s}", "session",
 	    json_object_get(d, "session"), "ended",
@@ -327,7 +339,7 @@ static json_t *
 stop(struct request *req, const struct tool_use *use, int64_t executor,
     json_t *amendment)
 {
-	task_auto t = { use->lease.conversation, use->lease.turn };
+	task_auto t = { use->lease.conversation, .turn = use->lease.turn };
 
 	executor_stop(req, executor, "lead");
 	if (!is_open(executor))
@@ -353,7 +365,7 @@ delegation_settle(struct request *req, int64_t executor)
 
 	json_auto_t *waiter = sql_json(q, 0);
 	task_auto t = { sqlite3_column_int64(q, 1),
-		json_get_integer(waiter, "turn") };
+		.turn = json_get_integer(waiter, "turn") };
 	sql_resetp(&q);
 	sql_run("UPDATE delegation SET waiter = NULL WHERE conversation = ?",
 	    "i", executor);
@@ -367,7 +379,7 @@ json_t *
 delegation_accept(
     struct request *req, const struct tool_use *use, struct error *err)
 {
-	task_auto t = { use->lease.conversation, use->lease.turn };
+	task_auto t = { use->lease.conversation, .turn = use->lease.turn };
 
 	if (read_task(&t, tool_input(use), err) < 0)
 		return NULL;
