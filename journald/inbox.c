@@ -11,9 +11,11 @@
 #include "journald/inbox.h"
 #include "journald/notices.h"
 #include "journald/notifications.h"
+#include "journald/projects/archive.h"
 #include "journald/projects/settings.h"
 #include "journald/server.h"
 #include "journald/sql.h"
+#include "journald/teams/leads.h"
 
 #define WAITING_MAX 100
 
@@ -160,6 +162,8 @@ inbox_post(struct request *req, int64_t conversation,
 	if (seen_in != 0)
 		return fail(err, ERR_INVALID,
 		    "this id was used in another conversation");
+	if (archive_refuse(conversation, err) < 0)
+		return -1;
 	m.id = m.id ?: id.text;
 	if (store(req, conversation, &m,
 		when == WHEN_BUSY_STEER &&
@@ -213,6 +217,11 @@ join(struct request *req, int64_t conversation, int64_t turn, int64_t key,
 		sql_run("DELETE FROM input WHERE key = ?", "i", key);
 		return true;
 	}
+
+	char_auto *status = lead_hear(req, conversation, s.origin, &s.parts[0]);
+	if (reply && status != NULL)
+		reply_part(
+		    req, &(struct part){ status, strlen(status), false });
 	show(req, conversation, turn, &s);
 	if (reply)
 		reply_begin(req, conversation, turn, s.id);
@@ -340,6 +349,7 @@ may_start(int64_t conversation)
 	    sql_number("SELECT 1 FROM conversation c"
 		       " JOIN agent a ON a.id = c.agent WHERE key = ?"
 		       " AND deleted_at IS NULL AND a.status != 'disabled'"
+		       " AND c.status != 'archived'"
 		       " AND a.id NOT IN (SELECT id FROM stopped_agent)",
 		"i", conversation);
 }

@@ -20,6 +20,7 @@
 #include "journald/engines/catalog.h"
 #include "journald/engines/models.h"
 #include "journald/engines/turns.h"
+#include "journald/engines/upkeep.h"
 #include "journald/events.h"
 #include "journald/examination.h"
 #include "journald/files.h"
@@ -38,6 +39,11 @@
 #include "journald/notices.h"
 #include "journald/oneoffs.h"
 #include "journald/outputs.h"
+#include "journald/projects/archive.h"
+#include "journald/projects/choices.h"
+#include "journald/projects/records.h"
+#include "journald/projects/views.h"
+#include "journald/projects/worktrees.h"
 #include "journald/providers.h"
 #include "journald/purge.h"
 #include "journald/queue.h"
@@ -50,8 +56,12 @@
 #include "journald/services.h"
 #include "journald/spend.h"
 #include "journald/steps.h"
+#include "journald/surface/browsing.h"
+#include "journald/surface/changes.h"
 #include "journald/surface/terminals.h"
 #include "journald/surveys.h"
+#include "journald/teams/board.h"
+#include "journald/teams/records.h"
 #include "journald/tickets.h"
 #include "journald/titles.h"
 #include "journald/turns.h"
@@ -64,6 +74,8 @@ static const struct method methods[] = {
 	{ "step.finish", FROM_AGENTD, EFFECT_SYNC, step_finish },
 
 	{ "engine.list", FROM_MGMTD, EFFECT_READ, engine_list },
+	{ "engine.install", FROM_MGMTD, EFFECT_WRITE, engine_install },
+	{ "engine.login", FROM_MGMTD, EFFECT_WRITE, engine_login },
 	{ "engine.start", FROM_AGENTD, EFFECT_SYNC, engine_start },
 	{ "engine.orders", FROM_AGENTD, EFFECT_WRITE, engine_orders },
 	{ "engine.session", FROM_AGENTD, EFFECT_WRITE, engine_note_session },
@@ -71,7 +83,12 @@ static const struct method methods[] = {
 	{ "engine.steered", FROM_AGENTD, EFFECT_WRITE, engine_note_steer },
 	{ "engine.ask", FROM_AGENTD, EFFECT_SYNC, engine_ask },
 	{ "engine.withdraw", FROM_AGENTD, EFFECT_WRITE, engine_withdraw },
+	{ "engine.call", FROM_AGENTD, EFFECT_SYNC, engine_call },
 	{ "engine.finish", FROM_AGENTD, EFFECT_SYNC, engine_finish },
+
+	{ "teams.get", FROM_MGMTD, EFFECT_READ, teams_get },
+	{ "teams.put", FROM_MGMTD, EFFECT_SYNC, teams_put },
+	{ "board.list", FROM_MGMTD, EFFECT_READ, board_list },
 
 	{ "call.run", FROM_AGENTD, EFFECT_SYNC, call_run },
 	{ "call.ask", FROM_AGENTD, EFFECT_SYNC, call_ask },
@@ -95,6 +112,8 @@ static const struct method methods[] = {
 	{ "terminal.visit", FROM_MGMTD, EFFECT_READ, terminal_visit },
 	{ "terminal.close", FROM_MGMTD, EFFECT_WRITE, terminal_close },
 	{ "terminal.changed", FROM_JOURNALD, EFFECT_WRITE, terminal_changed },
+	{ "browsing.visit", FROM_MGMTD, EFFECT_READ, browsing_visit },
+	{ "changes.turn", FROM_MGMTD, EFFECT_READ, changes_turn },
 	{ "call.authorize", FROM_EGRESSD, EFFECT_WRITE, lease_authorize_call },
 	{ "call.relay", FROM_EGRESSD, EFFECT_WRITE, models_reserve },
 	{ "call.settle", FROM_AGENTD | FROM_EGRESSD, EFFECT_WRITE,
@@ -160,6 +179,21 @@ static const struct method methods[] = {
 	{ "conversation.list", FROM_FRONT, EFFECT_READ, conversation_list },
 	{ "conversation.patch", FROM_FRONT, EFFECT_SYNC, conversation_patch },
 	{ "conversation.delete", FROM_FRONT, EFFECT_SYNC, conversation_delete },
+	{ "conversation.erase", FROM_MGMTD, EFFECT_SYNC, conversation_erase },
+	{ "view.get", FROM_MGMTD, EFFECT_READ, view_get },
+	{ "view.list", FROM_MGMTD, EFFECT_READ, view_list },
+	{ "choices.create", FROM_MGMTD, EFFECT_SYNC, choices_create },
+	{ "choices.change", FROM_MGMTD, EFFECT_SYNC, choices_change },
+	{ "archive.put", FROM_MGMTD, EFFECT_SYNC, archive_conversation },
+	{ "archive.restore", FROM_MGMTD, EFFECT_SYNC, archive_restore },
+
+	{ "project.create", FROM_MGMTD, EFFECT_SYNC, project_create },
+	{ "project.list", FROM_MGMTD, EFFECT_READ, project_list },
+	{ "project.get", FROM_MGMTD, EFFECT_READ, project_get },
+	{ "project.update", FROM_MGMTD, EFFECT_SYNC, project_update },
+	{ "project.delete", FROM_MGMTD, EFFECT_SYNC, project_delete },
+	{ "worktree.begin", FROM_MGMTD, EFFECT_SYNC, worktree_begin },
+	{ "worktree.result", FROM_MGMTD, EFFECT_READ, worktree_result },
 
 	{ "import.mark", FROM_MGMTD, EFFECT_SYNC, import_mark },
 	{ "import.check_agent", FROM_MGMTD, EFFECT_READ, import_check_agent },

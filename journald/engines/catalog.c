@@ -7,12 +7,11 @@
 #include "common/workspace.h"
 #include "journald/engines/catalog.h"
 #include "journald/engines/models.h"
+#include "journald/engines/options.h"
 #include "journald/server.h"
 
-#define LOGIN "login"
 #define ALL_APIS "anthropic openai-chat openai-responses gemini"
 #define ALL_TIERS "plan workspace full"
-#define COMMAND_WORDS_MAX 256
 
 /* Lists are words with spaces between them, as in muster.conf. */
 static const struct entry {
@@ -98,6 +97,7 @@ static const struct entry {
 	    .protocol = "acp",
 	    .package = "@tencent-ai/codebuddy-code",
 	    .login_hosts = "*.codebuddy.ai *.codebuddy.cn copilot.tencent.com",
+	    .apis = "openai-chat",
 	    .abilities = "approvals questions",
 	    .untried = true,
 	},
@@ -162,7 +162,8 @@ words_of(
 json_t *
 engine_load(const char *name, struct error *err)
 {
-	static const struct entry operators = { .protocol = "acp" };
+	static const struct entry operators = { .protocol = "acp",
+		.apis = ALL_APIS };
 	char_auto *command = engine_settings_get(
 	    settings.engines, name, "command");
 	char_auto *package = engine_settings_get(
@@ -213,8 +214,11 @@ engine_list(struct request *req, struct error *err)
 		    strcspn(json_string_value(value), "."), json_true());
 	json_object_foreach (names, name, value) {
 		error_auto incomplete = { 0 };
+		json_t *engine = engine_load(name, &incomplete);
 
-		json_array_append_new(all, engine_load(name, &incomplete));
+		json_object_set_new(engine, "models", models_for(engine));
+		json_object_set_new(engine, "options", options_for(engine));
+		json_array_append_new(all, engine);
 	}
 	return reply_take(req, json_pack("{s:o}", "engines", all));
 }
@@ -222,11 +226,8 @@ engine_list(struct request *req, struct error *err)
 bool
 engine_logs_in(const json_t *config)
 {
-	const char *model = json_get_string(config, "model") ?: "";
-
 	return engine_of(config) != NULL &&
-	    (strcmp(model, LOGIN) == 0 ||
-		strncmp(model, LOGIN ":", strlen(LOGIN ":")) == 0);
+	    engine_model_is_login(json_get_string(config, "model") ?: "");
 }
 
 /* As the engine names it; empty for its default. */
@@ -237,33 +238,6 @@ model_of(const json_t *config)
 
 	model += strcspn(model, engine_logs_in(config) ? ":" : "/");
 	return model + (*model != '\0');
-}
-
-static bool
-is_command(const json_t *words)
-{
-	for (size_t i = 0; i < json_array_size(words); i++)
-		if (!json_is_string(json_array_get(words, i)))
-			return false;
-	return json_string_length(json_array_get(words, 0)) > 0 &&
-	    json_array_size(words) <= COMMAND_WORDS_MAX;
-}
-
-static int
-check_options(const json_t *engine, json_t *options, struct error *err)
-{
-	json_t *command = json_object_get(options, "command");
-
-	if (command != NULL && !is_command(command))
-		return fail(err, ERR_INVALID,
-		    "engineOptions.command must be an array of 1 to %d strings",
-		    COMMAND_WORDS_MAX);
-	if (command == NULL && json_get_string(engine, "package") == NULL &&
-	    !is_command(json_object_get(engine, "command")))
-		return fail(err, ERR_INVALID,
-		    "engine %s needs engineOptions.command",
-		    json_get_string(engine, "name"));
-	return 0;
 }
 
 static int
@@ -303,13 +277,13 @@ engine_check(const json_t *config, struct error *err)
 		return fail(err, ERR_INVALID, "engine %s lacks the tier %s",
 		    name, tier);
 	if (*model_of(config) == '\0' &&
-	    !json_get_equals(config, "model", LOGIN))
+	    !json_get_equals(config, "model", ENGINE_LOGIN))
 		return fail(err, ERR_INVALID,
 		    "an engine's model is PROVIDER/MODEL, or for its own "
-		    "login, " LOGIN " or " LOGIN ":MODEL");
+		    "login, " ENGINE_LOGIN " or " ENGINE_LOGIN ":MODEL");
 	return check_hosts(config, err) < 0 ?
 	    -1 :
-	    check_options(engine, options, err);
+	    options_check(engine, options, err);
 }
 
 json_t *
@@ -335,25 +309,31 @@ engine_folder(const char *name)
 	    xasprintf("%s/" ENGINES "/%s", server.data_dir, name);
 }
 
-/* The agent's, else the operator's, else what is installed. */
+json_t *
+engine_command(const json_t *engine)
+{
+	json_t *command = json_object_get(engine, "command");
+	char_auto *folder = engine_folder(json_get_string(engine, "name"));
+	char_auto *program = xasprintf("%s/current/run", folder);
+
+	return json_array_size(command) > 0 ?
+	    json_incref(command) :
+	    json_pack("[o]", json_clean_string(program, strlen(program)));
+}
+
 static void
 add_command(json_t *spec, const json_t *engine, const json_t *options)
 {
-	const char *name = json_get_string(engine, "name");
-	json_t *command = json_object_get(options, "command") ?:
-	    json_object_get(engine, "command");
-	char_auto *folder = engine_folder(name);
-	char_auto *program = xasprintf("%s/current/run", folder);
+	json_t *own = json_object_get(options, "command");
 
-	if (is_command(command))
-		json_object_set(spec, "command", command);
-	else
-		json_object_update_new(spec,
-		    json_pack("{s:[o],s:o}", "command",
-			json_clean_string(program, strlen(program)), "missing",
-			json_sprintf("it is not installed; run `muster engine "
-				     "install %s`",
-			    name)));
+	json_object_set_new(
+	    spec, "command", json_incref(own) ?: engine_command(engine));
+	if (own == NULL &&
+	    json_array_size(json_object_get(engine, "command")) == 0)
+		json_object_set_new(spec, "missing",
+		    json_sprintf(
+			"it is not installed; run `muster engine install %s`",
+			json_get_string(engine, "name")));
 }
 
 json_t *
@@ -369,17 +349,14 @@ engine_spec(const json_t *config, struct error *err)
 	json_auto_t *engine = engine_load(engine_of(config), err);
 	json_auto_t *spec = json_pack("{s:s,s:s,s:o,s:s*,s:s*,s:s,s:s}",
 	    "engine", engine_of(config), "protocol",
-	    json_get_string(options, "protocol") ?:
-		json_get_string(engine, "protocol"),
-	    "options", json_incref(options) ?: json_object(), "model",
+	    json_get_string(engine, "protocol"), "options",
+	    json_incref(options) ?: json_object(), "model",
 	    *model ? model : NULL, "thinking",
 	    json_get_string(config, "thinking"), "tier",
 	    json_get_string(config, "tier") ?: "workspace", "instructions",
 	    json_get_string(config, "systemPrompt") ?: "");
 	add_command(spec, engine, options);
-	if (json_object_set(
-		spec, "provider", json_object_get(options, "provider")) < 0 &&
-	    !engine_logs_in(config) &&
+	if (!engine_logs_in(config) &&
 	    json_object_set_new(spec, "provider", models_offer(config, err)) <
 		0)
 		return NULL;
