@@ -1,6 +1,7 @@
 #include "toolbox/drivers/claude_launch.h"
 #include "common/alloc.h"
 #include "common/json.h"
+#include "toolbox/drivers/launch.h"
 
 /* What cannot leave the sandbox. Claude Code still asks about a few paths. */
 #define ORDINARY_TOOLS "Bash,Edit,Read,WebFetch,WebSearch"
@@ -14,12 +15,6 @@ is_qoder(const struct engine *e)
 	return json_get_equals(e->spec, "engine", "qoder");
 }
 
-static void
-add_flag(struct launch *l, const char *flag)
-{
-	json_array_append_new(l->arguments, json_string(flag));
-}
-
 /* In one word, so that no value is taken for a flag. */
 static void
 add_option(struct launch *l, const char *flag, const char *value)
@@ -27,19 +22,6 @@ add_option(struct launch *l, const char *flag, const char *value)
 	if (value != NULL && *value != '\0')
 		json_array_append_new(
 		    l->arguments, json_sprintf("%s=%s", flag, value));
-}
-
-static void
-set(struct launch *l, const char *name, const char *value)
-{
-	if (value != NULL)
-		json_object_set_new(l->variables, name, json_string(value));
-}
-
-static bool
-asks(const json_t *spec)
-{
-	return json_get_bool(json_object_get(spec, "options"), "ask");
 }
 
 static const char *
@@ -67,18 +49,19 @@ add_lead_tools(struct launch *l, const json_t *mcp)
 	char_auto *rule = xasprintf("mcp__%s", name);
 	add_option(l, "--mcp-config", text);
 	add_option(l, "--allowedTools", rule);
-	set(l, "MUSTER_LEAD_TOKEN", json_get_string(mcp, "token"));
+	launch_set(l, "MUSTER_LEAD_TOKEN", json_get_string(mcp, "token"));
 }
 
 /* A provider may have only the one model, so sub-agents get it too. */
 static void
 use_provider(struct launch *l, const json_t *provider, const char *model)
 {
-	set(l, "ANTHROPIC_BASE_URL", json_get_string(provider, "baseUrl"));
-	set(l, "ANTHROPIC_API_KEY", json_get_string(provider, "key"));
-	set(l, "ANTHROPIC_DEFAULT_HAIKU_MODEL", model);
-	set(l, "ANTHROPIC_DEFAULT_SONNET_MODEL", model);
-	set(l, "ANTHROPIC_DEFAULT_OPUS_MODEL", model);
+	launch_set(
+	    l, "ANTHROPIC_BASE_URL", json_get_string(provider, "baseUrl"));
+	launch_set(l, "ANTHROPIC_API_KEY", json_get_string(provider, "key"));
+	launch_set(l, "ANTHROPIC_DEFAULT_HAIKU_MODEL", model);
+	launch_set(l, "ANTHROPIC_DEFAULT_SONNET_MODEL", model);
+	launch_set(l, "ANTHROPIC_DEFAULT_OPUS_MODEL", model);
 }
 
 /*
@@ -90,7 +73,7 @@ choose_mode(struct launch *l, const json_t *spec)
 {
 	if (json_get_equals(spec, "tier", "plan"))
 		add_option(l, "--permission-mode", "plan");
-	else if (asks(spec))
+	else if (spec_asks(spec))
 		add_option(l, "--permission-mode", "manual");
 	else if (json_get_equals(spec, "tier", "full"))
 		add_option(l, "--permission-mode", "bypassPermissions");
@@ -105,22 +88,22 @@ launch_claude(struct launch *l, const json_t *spec)
 {
 	const json_t *provider = json_object_get(spec, "provider");
 
-	add_flag(l, "--verbose");
-	add_flag(l, "--include-partial-messages");
-	add_flag(l, "--replay-user-messages");
+	launch_word(l, "--verbose");
+	launch_word(l, "--include-partial-messages");
+	launch_word(l, "--replay-user-messages");
 	add_option(l, "--system-prompt-snapshot", "off");
 	add_option(l, "--disallowedTools", WAKING_TOOLS);
 	add_option(l, "--effort", effort(spec));
 	choose_mode(l, spec);
 	if (json_get_equals(spec, "thinking", "off"))
-		set(l, "MAX_THINKING_TOKENS", "0");
+		launch_set(l, "MAX_THINKING_TOKENS", "0");
 	if (provider != NULL)
 		use_provider(l, provider, json_get_string(spec, "model"));
-	set(l, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
-	set(l, "DISABLE_AUTOUPDATER", "1");
+	launch_set(l, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+	launch_set(l, "DISABLE_AUTOUPDATER", "1");
 
 	/* Else a turn ends before its sub-agents, and their work is lost. */
-	set(l, "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
+	launch_set(l, "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
 }
 
 static void
@@ -129,7 +112,7 @@ launch_qoder(struct launch *l, const json_t *spec)
 	add_option(
 	    l, "--append-system-prompt", json_get_string(spec, "instructions"));
 	add_option(l, "--reasoning-effort", effort(spec));
-	if (!asks(spec))
+	if (!spec_asks(spec))
 		add_option(l, "--permission-mode",
 		    json_get_equals(spec, "tier", "full") ?
 			"bypass_permissions" :
@@ -139,7 +122,7 @@ launch_qoder(struct launch *l, const json_t *spec)
 int
 claude_launch(struct engine *e, struct launch *l, struct error *err)
 {
-	add_flag(l, "--print");
+	launch_word(l, "--print");
 	add_option(l, "--input-format", "stream-json");
 	add_option(l, "--output-format", "stream-json");
 	add_option(l, "--permission-prompt-tool", "stdio");

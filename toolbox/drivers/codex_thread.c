@@ -10,6 +10,7 @@
 #include "common/json.h"
 #include "toolbox/drivers/codex.h"
 #include "toolbox/drivers/events.h"
+#include "toolbox/drivers/launch.h"
 
 #define READ_ONLY_NOTE \
 	"\n\nThe workspace is read-only. Look and plan, and change nothing."
@@ -21,16 +22,16 @@ struct digest {
 int
 codex_launch(struct engine *e, struct launch *l, struct error *err)
 {
-	json_auto_t *words = json_pack("[s,s,s,s,s,s,s,s,s]", "app-server",
-	    "-c", "check_for_update_on_startup=false", "-c",
-	    "analytics.enabled=false", "-c", "features.remote_plugin=false",
-	    "-c", "features.plugins=false");
+	launch_word(l, "app-server");
+	launch_flag(l, "-c", "check_for_update_on_startup=false");
+	launch_flag(l, "-c", "analytics.enabled=false");
 
-	json_array_extend(l->arguments, words);
-	json_object_set(l->variables, "MUSTER_PROVIDER_KEY",
-	    json_object_get(json_object_get(e->spec, "provider"), "key"));
-	json_object_set(l->variables, "MUSTER_LEAD_TOKEN",
-	    json_object_get(json_object_get(e->spec, "mcp"), "token"));
+	/* It would fetch a list of them, from a host that needs approval. */
+	launch_flag(l, "-c", "features.plugins=false");
+	launch_set(l, "MUSTER_PROVIDER_KEY",
+	    json_get_string(json_object_get(e->spec, "provider"), "key"));
+	launch_set(l, "MUSTER_LEAD_TOKEN",
+	    json_get_string(json_object_get(e->spec, "mcp"), "token"));
 	return 0;
 }
 
@@ -88,7 +89,7 @@ configuration(const json_t *spec)
 static const char *
 approval_policy(const json_t *spec)
 {
-	if (json_get_bool(json_object_get(spec, "options"), "ask"))
+	if (spec_asks(spec))
 		return "untrusted";
 	return json_get_equals(spec, "tier", "full") ? "never" : "on-request";
 }
