@@ -8,6 +8,7 @@
 #include "journald/engines/turns.h"
 #include "journald/events.h"
 #include "journald/inbox.h"
+#include "journald/projects/settings.h"
 #include "journald/sql.h"
 
 #define OPTIONS_MAX 10
@@ -235,6 +236,17 @@ engine_withdraw(struct request *req, struct error *err)
 	return 0;
 }
 
+static void
+leave_plan(int64_t conversation)
+{
+	char_auto *text = settings_config(conversation);
+	json_auto_t *config = json_loads(text ?: "{}", 0, NULL);
+	json_auto_t *change = json_pack("{s:s}", "tier", "workspace");
+
+	if (json_get_equals(config, "tier", "plan"))
+		settings_change(conversation, change);
+}
+
 bool
 engine_answer(struct request *req, const struct answer *a, bool in_words)
 {
@@ -243,6 +255,8 @@ engine_answer(struct request *req, const struct answer *a, bool in_words)
 
 	if (ref == NULL)
 		return false;
+	if (a->allowed && !in_words && strcmp(a->subject, "ExitPlanMode") == 0)
+		leave_plan(a->conversation);
 	order_take(req, a->turn,
 	    json_pack("{s:s,s:s,s:{s:s,s:s*}}", "kind", "answer", "id", ref,
 		"answer", "decision",
