@@ -60,6 +60,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 
 $(BUILD)/obj/journald/prices.o: etc/prices.conf
 $(BUILD)/obj/journald/children/checkouts.o: journald/children/checkout.sh
+$(BUILD)/obj/toolbox/drivers/zcode_session.o: toolbox/drivers/zcode_role.sh
 
 $(BUILD)/lib/%.a: $$(call objects,$$*)
 	@mkdir -p $(@D)

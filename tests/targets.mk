@@ -33,6 +33,7 @@ C_SOURCES = $(foreach folder,$(C_FOLDERS),$(call sources,$(folder)))
 C_HEADERS = $(foreach folder,$(C_FOLDERS), \
 	$(wildcard $(folder)/*.h $(folder)/*/*.h))
 SCRIPTS = .ci/run journald/children/checkout.sh tests/fuzz/run \
+	toolbox/drivers/zcode_role.sh \
 	tests/fuzz/coverage $(shell grep -rlE '^.!.*[/ ](ba)?sh$$' scripts)
 
 .PHONY: check conformance lint unit-tests lint-format lint-compile lint-tidy \

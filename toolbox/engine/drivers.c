@@ -3,12 +3,13 @@
 #include "common/alloc.h"
 #include "toolbox/engine/driver.h"
 
-extern const struct driver claude_driver, codex_driver;
+extern const struct driver claude_driver, codex_driver, zcode_driver;
 extern const struct driver plain_driver;
 
 static const struct driver *const drivers[] = {
 	&claude_driver,
 	&codex_driver,
+	&zcode_driver,
 	&plain_driver,
 };
 
