@@ -3,11 +3,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include <cmocka.h>
-
 #include "common/alloc.h"
 #include "common/json.h"
 #include "journald/teams/routing.h"
+
+#include <cmocka.h>
 
 #define ANN "{\"profile\":\"ann\"}"
 #define ANN_SMALL "{\"profile\":\"ann\",\"model\":\"s\"}"
