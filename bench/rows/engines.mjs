@@ -30,8 +30,8 @@ async function withEngine(work) {
 async function createAgent(server, folder) {
   const command = [path.join(folder, 'node'), path.join(folder, 'mock-engine.mjs')];
   const { id } = await server.call('POST', '/agents', {
-    name: 'bench', model: 'none/none', systemPrompt: 'Be brief.', mounts: [folder],
-    engine: 'acp', engineOptions: { command },
+    name: 'bench', model: 'login', systemPrompt: 'Be brief.', mounts: [folder],
+    engine: 'plain', engineOptions: { command, protocol: 'acp' },
   });
   return id;
 }

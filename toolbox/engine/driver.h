@@ -63,6 +63,9 @@ struct driver {
 	void (*compact)(struct engine *);
 };
 
+/* NULL past the last. */
+const struct driver *driver_at(size_t);
+
 /* NULL if none speaks it. */
 const struct driver *driver_find(const char *protocol);
 

@@ -16,6 +16,12 @@ static const struct driver *const drivers[] = {
 };
 
 const struct driver *
+driver_at(size_t i)
+{
+	return i < nitems(drivers) ? drivers[i] : NULL;
+}
+
+const struct driver *
 driver_find(const char *protocol)
 {
 	for (size_t i = 0; protocol != NULL && i < nitems(drivers); i++)
