@@ -179,6 +179,8 @@ class Stream:
     def tool_call(self, call):
         opening = self._open_item("fc", type="function_call", call_id=call.id,
                                   name=call.name, arguments="")
+        if call.namespace:
+            self._open["namespace"] = call.namespace
         pieces = rules.argument_pieces(call)
         self._open["arguments"] = "".join(pieces)
         return opening + "".join(

@@ -279,9 +279,9 @@ class _Handler(http.server.BaseHTTPRequestHandler):
                     self._write(stream.text(step))
                 case Thinking(text):
                     self._write(stream.thinking(text))
-                case ToolCall(name, arguments, call_id):
+                case ToolCall(id=call_id):
                     call_id = call_id or f"call_{secrets.token_hex(8)}"
-                    call = ToolCall(name, arguments, call_id)
+                    call = dataclasses.replace(step, id=call_id)
                     self._write(stream.tool_call(call))
                 case Raw(data):
                     self._write(data)

@@ -2,22 +2,79 @@
 
 A description is a module with the engine's name, which has:
 
+    VERSION         of its package
+    NEEDS_NODE      if it is a script, and so needs a newer Node.js
     API, MODEL      the provider's format, and a model that the engine takes
-    ASKING          the engineOptions with which a command needs approval
-    install()       gives the command, and the folders that it needs
     shell(command)  the ToolCall with which its model runs a command
 """
 import collections
+import contextlib
+import functools
+import hashlib
 import json
+import platform
 import runpy
+import shutil
+import subprocess
 import types
 
+from . import conda
 from .provider import FakeProvider
-from .server import ROOT
+from .server import ROOT, Server
+from .web_server import WebServer
+
+INSTALL_SECONDS = 600
+CACHE = ROOT / "build/engines"
 
 ENGINES = {
-    path.stem: types.SimpleNamespace(name=path.stem, **runpy.run_path(path))
+    path.stem: types.SimpleNamespace(
+        **{"name": path.stem, "NEEDS_NODE": False} | runpy.run_path(path))
     for path in sorted(ROOT.glob("tests/conformance/engines/*.py"))}
+
+
+@functools.cache
+def _node_release():
+    """conda-forge's Node.js, in the files that nodejs.org has for one."""
+    prefix = conda.install("node-22", "nodejs=22", "node").parents[1]
+    machine = {"x86_64": "x64", "aarch64": "arm64"}[platform.machine()]
+    name = f"node-v22-linux-{machine}.tar.gz"
+    packed = subprocess.check_output(
+        ["tar", "-c", "-I", "gzip -1", "-C", prefix, "./bin", "./lib"])
+    sums = f"{hashlib.sha256(packed).hexdigest()}  {name}\n"
+    return {f"/{name}": packed, "/SHASUMS256.txt": sums.encode()}
+
+
+def _cached(engine):
+    return CACHE / f"{engine.name}-{engine.VERSION}"
+
+
+def fetch(engine):
+    """Runs `muster engine install` on a server of its own, once for all."""
+    if _cached(engine).exists():
+        return
+    files = _node_release() if engine.NEEDS_NODE else {}
+    registry = subprocess.check_output(
+        ["npm", "config", "get", "registry"], text=True).strip()
+    with WebServer() as mirror, contextlib.closing(Server({
+            "engines.registry": registry,
+            "engines.node_url": mirror.url})) as server:
+        mirror.serve = lambda visit: visit.answer(200, files[visit.path])
+        subprocess.run(
+            server.start().cli_command(
+                "engine", "install", engine.name, engine.VERSION),
+            env={}, stdin=subprocess.DEVNULL, timeout=INSTALL_SECONDS,
+            check=True)
+        draft = CACHE / "draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        CACHE.mkdir(parents=True, exist_ok=True)
+        _copy(server.data / "engines" / engine.name, draft)
+        draft.rename(_cached(engine))
+
+
+def _copy(source, target):
+    linked = source.stat().st_dev == target.parent.stat().st_dev
+    subprocess.run(
+        ["cp", "-aTl" if linked else "-aT", source, target], check=True)
 
 
 class MockModel(FakeProvider):
@@ -45,14 +102,11 @@ class MockModel(FakeProvider):
 
 
 def create_agent(server, engine, mock, options=None, **config):
-    command, folders = engine.install()
+    """Gives the server the engine that was fetched, too."""
+    folder = server.data / "engines" / engine.name
+    if not folder.exists():
+        _copy(_cached(engine), folder)
     mock.models = [engine.MODEL]
     return server.create_agent(
-        f"none/{engine.MODEL}", engine=engine.name,
-        engineOptions={
-            "command": [str(word) for word in command],
-            "provider": {"api": engine.API, "key": mock.key,
-                         "baseUrl": mock.base_url(engine.API)},
-        } | (options or {}),
-        mounts=[f"{folder}:ro" for folder in folders],
-        allowHosts=[f"localhost:{mock.port}"], **config)
+        server.add_provider(mock, engine.API), engine=engine.name,
+        engineOptions=options or {}, **config)

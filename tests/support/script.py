@@ -16,6 +16,7 @@ class ToolCall:
     name: str
     input: dict | str
     id: str | None = None
+    namespace: str | None = None
 
 
 @dataclasses.dataclass
