@@ -5,15 +5,16 @@
 #include "common/embed.h"
 #include "common/engine_settings.h"
 #include "common/text.h"
+#include "common/workspace.h"
 #include "journald/engines/catalog.h"
 #include "journald/engines/upkeep.h"
+#include "journald/server.h"
 #include "journald/surface/terminals.h"
 
 #define ARGUMENTS_MAX 4096 /* bytes */
 
-/* It starts at home, as the scratch directory is open to other terminals. */
 #define LOGIN_SCRIPT                                                       \
-	"cd; command -v \"$1\" >/dev/null && exec \"$@\"; echo \"muster: " \
+	"command -v \"$1\" >/dev/null && exec \"$@\"; echo \"muster: " \
 	"engine $0 is not installed; run 'muster engine install $0'\"; exit 1"
 
 EMBED(install_script, "journald/engines/install.sh");
@@ -32,7 +33,7 @@ named_engine(const struct request *req, struct error *err)
 
 static int
 open_terminal(struct request *req, const char *job, const json_t *command,
-    const json_t *config, bool installs, struct error *err)
+    json_t *config, bool installs, struct error *err)
 {
 	const char *name = json_get_string(req->params, "name");
 	char_auto *title = xasprintf("%s %s", job, name);
@@ -40,7 +41,11 @@ open_terminal(struct request *req, const char *job, const json_t *command,
 	    "%s%s", installs ? "installer." : ENGINE_HOME, name);
 	json_auto_t *more = json_pack(
 	    "{s:s,s:i}", "engine", name, "installs", installs);
+	char_auto *own = xasprintf(WORKSPACES "/%s", home);
+	char_auto *workspace = data_path(own);
 
+	/* The usual scratch directory is open to other engines' terminals. */
+	json_object_set_new(config, "workspace", json_clean_string(workspace, strlen(workspace)));
 	return terminal_open(req,
 	    &(struct terminal){ .title = title,
 		.command = command,
