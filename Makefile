@@ -62,6 +62,7 @@ $(BUILD)/obj/journald/engines/upkeep.o: journald/engines/install.sh
 $(BUILD)/obj/journald/prices.o: etc/prices.conf
 $(BUILD)/obj/toolbox/drivers/pi.o: toolbox/drivers/pi.js
 $(BUILD)/obj/journald/children/checkouts.o: journald/children/checkout.sh
+$(BUILD)/obj/toolbox/drivers/zcode_session.o: toolbox/drivers/zcode_role.sh
 $(BUILD)/obj/journald/projects/worktrees.o: journald/projects/worktree.sh
 
 $(BUILD)/lib/%.a: $$(call objects,$$*)
