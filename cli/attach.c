@@ -6,6 +6,7 @@
 
 #include "cli/attach.h"
 #include "cli/client.h"
+#include "cli/lookup.h"
 #include "cli/output.h"
 #include "common/alloc.h"
 #include "common/attached.h"
@@ -89,10 +90,47 @@ attach_typed(struct attachments *a, const char *typed, struct error *err)
 	return result;
 }
 
+int
+attach_reference(struct attachments *a, const char *word, struct error *err)
+{
+	if (json_array_size(a->sources) == MESSAGE_REFERENCES_MAX)
+		return fail(err, ERR_INVALID,
+		    "a message can have %d references", MESSAGE_REFERENCES_MAX);
+
+	json_auto_t *source = lookup_conversation(word, err);
+	if (source == NULL)
+		return -1;
+	append_take(&a->sources, json_incref(json_object_get(source, "id")));
+	return 0;
+}
+
 size_t
 attach_count(const struct attachments *a)
 {
-	return json_array_size(a->images) + json_array_size(a->files);
+	return json_array_size(a->images) + json_array_size(a->files) +
+	    json_array_size(a->sources);
+}
+
+static int
+refer(const struct attachments *a, const char *conversation_id, json_t *message,
+    struct error *err)
+{
+	json_t *ids = json_array(), *source;
+	size_t i;
+
+	json_object_set_new(message, "references", ids);
+	json_array_foreach (a->sources, i, source) {
+		json_auto_t *body = json_pack(
+		    "{s:O}", "conversationId", source);
+		json_auto_t *stored = client_post(err, body,
+		    "/api/v1/conversations/%s/references", conversation_id);
+
+		if (stored == NULL)
+			return fail(err, err->code, "cannot refer to %s: %s",
+			    json_string_value(source), err->msg);
+		json_array_append(ids, json_object_get(stored, "id"));
+	}
+	return 0;
 }
 
 int
@@ -115,7 +153,7 @@ attach_to(const struct attachments *a, const char *conversation_id,
 			    json_get_string(file, "name"), err->msg);
 		json_array_append(ids, json_object_get(stored, "id"));
 	}
-	return 0;
+	return a->sources != NULL ? refer(a, conversation_id, message, err) : 0;
 }
 
 void
@@ -123,5 +161,6 @@ attach_clear(struct attachments *a)
 {
 	json_decref(a->images);
 	json_decref(a->files);
+	json_decref(a->sources);
 	*a = (struct attachments){ 0 };
 }

@@ -1,5 +1,7 @@
+#include <string.h>
 #include <unistd.h>
 
+#include "cli/client.h"
 #include "cli/converse.h"
 #include "cli/input.h"
 #include "cli/lookup.h"
@@ -7,6 +9,7 @@
 #include "cli/outage.h"
 #include "cli/output.h"
 #include "common/alloc.h"
+#include "common/buffer.h"
 #include "common/json.h"
 #include "common/text.h"
 
@@ -14,6 +17,7 @@ static void
 chat_clear(struct chat *chat)
 {
 	json_decref(chat->agent);
+	json_decref(chat->choices);
 	json_decref(chat->cursor.conversation);
 	attach_clear(&chat->attachments);
 }
@@ -33,19 +37,59 @@ choose_named(struct chat *chat, const char *word, struct error *err)
 	return 0;
 }
 
+/* Not an archived one, nor one that a lead gave it. */
 static int
 choose_latest(struct chat *chat, struct error *err)
 {
-	json_auto_t *latest = lookup_conversations(
-	    json_get_string(chat->agent, "id"), 1, err);
+	const char *project = json_get_string(chat->choices, "project");
+	buffer_auto *query = evbuffer_new();
 
-	if (latest == NULL)
+	buffer_add_string(
+	    query, "/api/v1/conversations?limit=1&executor=false");
+	client_add_parameter(
+	    query, "agentId", json_get_string(chat->agent, "id"));
+	client_add_parameter(query, "project", project);
+
+	char_auto *path = buffer_string(query);
+	json_auto_t *page = client_get_path(err, path);
+	const char *id = json_get_string(
+	    json_array_get(json_object_get(page, "items"), 0), "id");
+	if (page == NULL)
 		return -1;
-	chat->cursor.conversation = json_incref(json_array_get(latest, 0));
-	if (chat->cursor.conversation == NULL)
-		output_note("%s has no conversation yet; starting one",
-		    json_get_string(chat->agent, "name"));
+	if (id != NULL)
+		return choose_named(chat, id, err);
+	output_note("%s has no conversation %syet; starting one",
+	    json_get_string(chat->agent, "name"), project ? "there " : "");
 	return 0;
+}
+
+/* One that goes on keeps its project, and takes the other choices. */
+static int
+apply_choices(struct chat *chat, struct error *err)
+{
+	json_object_del(chat->choices, "project");
+	if (json_object_size(chat->choices) == 0)
+		return 0;
+
+	json_auto_t *changed = client_patch(err, chat->choices,
+	    "/api/v1/conversations/%s", talk_conversation_id(chat));
+	return changed != NULL ? 0 : -1;
+}
+
+static int
+read_choices(struct chat *chat, const struct command *c, struct error *err)
+{
+	const char *project = command_flag(c, "project");
+
+	chat->choices = json_pack("{s:s*,s:s*,s:s*,s:s*,s:o*}", "project",
+	    project, "model", command_flag(c, "model"), "thinking",
+	    command_flag(c, "thinking"), "tier", command_flag(c, "tier"),
+	    "leadMode", command_flag(c, "plain") ? json_false() : NULL);
+	if (project == NULL)
+		return 0;
+
+	json_auto_t *found = client_get(err, "/api/v1/projects/%s", project);
+	return found != NULL ? 0 : -1;
 }
 
 static int
@@ -54,7 +98,10 @@ chat_open(struct chat *chat, const struct command *c, struct error *err)
 	const char *named = command_flag(c, "conversation");
 
 	for (size_t i = 0; i < c->nitems; i++)
-		if (attach_path(&chat->attachments, c->items[i].value, err) < 0)
+		if ((strcmp(c->items[i].flag, "attach") == 0 ?
+			    attach_path :
+			    attach_reference)(
+			&chat->attachments, c->items[i].value, err) < 0)
 			return -1;
 	if (command_flag(c, "steer") != NULL)
 		chat->when_busy = "steer";
@@ -66,11 +113,13 @@ chat_open(struct chat *chat, const struct command *c, struct error *err)
 		return fail(err, ERR_STOPPED,
 		    "agent %s is disabled; run 'muster agent enable %s'",
 		    c->operands[0], c->operands[0]);
-	if (named != NULL)
-		return choose_named(chat, named, err);
-	return command_flag(c, "continue") || chat->when_busy ?
-	    choose_latest(chat, err) :
-	    0;
+	if (read_choices(chat, c, err) < 0 ||
+	    (named != NULL && choose_named(chat, named, err) < 0) ||
+	    (named == NULL &&
+		(command_flag(c, "continue") || chat->when_busy) &&
+		choose_latest(chat, err) < 0))
+		return -1;
+	return chat->cursor.conversation != NULL ? apply_choices(chat, err) : 0;
 }
 
 static int
@@ -133,6 +182,31 @@ static const struct flag flags[] = {
 	    .check = check_id,
 	},
 	{
+	    .name = "project",
+	    .value = "PROJECT",
+	    .help = "Work in this project, not in the agent's workspace",
+	    .excludes = "conversation",
+	},
+	{
+	    .name = "model",
+	    .value = "PROVIDER/MODEL",
+	    .help = "Give the conversation a model of its own",
+	},
+	{
+	    .name = "thinking",
+	    .value = "off|low|medium|high",
+	    .help = "Give it an effort of thinking of its own",
+	},
+	{
+	    .name = "tier",
+	    .value = "plan|workspace|full",
+	    .help = "Give it a tier of its own",
+	},
+	{
+	    .name = "plain",
+	    .help = "Talk to a team's lead without its tools for leading",
+	},
+	{
 	    .name = "steer",
 	    .help =
 		"If a turn is running, give it the message at its next step",
@@ -147,6 +221,13 @@ static const struct flag flags[] = {
 	    .value = "FILE",
 	    .help = "Send an image or a file along; may be repeated",
 	    .any_bytes = true,
+	    .repeats = true,
+	},
+	{
+	    .name = "reference",
+	    .value = "ID",
+	    .help =
+		"Send another conversation's last reply along; may be repeated",
 	    .repeats = true,
 	},
 	OUTAGE_FLAG,

@@ -105,6 +105,17 @@ client_put(struct error *err, const json_t *body, const char *path, ...)
 }
 
 json_t *
+client_patch(struct error *err, const json_t *body, const char *path, ...)
+{
+	va_list ap;
+
+	va_start(ap, path);
+	char_auto *expanded = expand(path, ap);
+	va_end(ap);
+	return call(EVHTTP_REQ_PATCH, expanded, body, NULL, err);
+}
+
+json_t *
 client_delete(struct error *err, const char *if_match, const char *path, ...)
 {
 	va_list ap;

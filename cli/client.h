@@ -27,6 +27,8 @@ json_t *client_post(struct error *, const json_t *body, const char *path, ...)
     __attribute__((format(printf, 3, 4)));
 json_t *client_put(struct error *, const json_t *body, const char *path, ...)
     __attribute__((format(printf, 3, 4)));
+json_t *client_patch(struct error *, const json_t *body, const char *path, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* if_match may be NULL. */
 json_t *client_delete(struct error *, const char *if_match, const char *path,

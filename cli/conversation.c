@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "cli/request.h"
 #include "cli/search.h"
+#include "cli/statistics.h"
 #include "cli/table.h"
 #include "cli/tail.h"
 #include "cli/transcript.h"
@@ -31,8 +32,18 @@ static const struct column fields[] = {
 	{ .title = "Title", .key = "title" },
 	{ .title = "Id", .key = "id" },
 	{ .title = "Agent", .key = "agentName" },
+	{ .title = "Project", .key = "projectName" },
+	{ .title = "Directory", .key = "cwd" },
+	{ .title = "Model", .key = "own.model" },
+	{ .title = "Thinking", .key = "own.thinking" },
+	{ .title = "Tier", .key = "own.tier" },
 	{ .title = "Status", .key = "status" },
 	{ .title = "Updated", .key = "updatedAt", .format = display_time },
+	{ .title = "Work", .key = "lines.work" },
+	{ .title = "Time", .key = "lines.time" },
+	{ .title = "Speed", .key = "lines.speed" },
+	{ .title = "Tokens", .key = "lines.tokens" },
+	{ .title = "Context", .key = "lines.context" },
 	{ 0 },
 };
 
@@ -44,8 +55,9 @@ name_the_untitled(json_t *conversations)
 	size_t i;
 
 	json_array_foreach (conversations, i, summary) {
-		json_t *preview = json_object_get(
-		    summary, "lastMessagePreview");
+		json_t *preview =
+		    json_object_get(summary, "lastMessagePreview") ?:
+		    json_object_get(summary, "preview");
 
 		if (json_get_equals(summary, "title", DEFAULT_TITLE) &&
 		    json_is_string(preview))
@@ -61,8 +73,14 @@ list(const struct command *c, struct error *err)
 
 	if (word != NULL && agent == NULL)
 		return -1;
-	json_auto_t *all = lookup_conversations(json_get_string(agent, "id"),
-	    (size_t)command_number(c, "limit", CONVERSATIONS_MAX), err);
+
+	const char *id = json_get_string(agent, "id");
+	const char *project = command_flag(c, "project");
+	const char *archived = command_flag(c, "archived") ? "true" : NULL;
+	size_t limit = (size_t)command_number(c, "limit", CONVERSATIONS_MAX);
+	json_auto_t *all = project != NULL || archived != NULL ?
+	    lookup_views(id, project, archived, limit, err) :
+	    lookup_conversations(id, limit, err);
 	if (all == NULL)
 		return -1;
 	if (!c->json)
@@ -125,13 +143,15 @@ print_reply(struct transcript *t, const json_t *message, const json_t *failures)
 }
 
 static void
-print_transcript(const json_t *conversation, const json_t *messages)
+print_transcript(json_t *conversation, const json_t *messages)
 {
 	struct transcript t = { .out = stdout, .styled = output_styled() };
 	json_auto_t *failures = failures_of(conversation, messages);
 	const json_t *message;
 	size_t i;
 
+	json_object_set_new(conversation, "lines",
+	    statistics_lines(json_object_get(conversation, "statistics")));
 	table_print_record(stdout, fields, conversation);
 	json_array_foreach (messages, i, message) {
 		if (json_get_equals(message, "role", "user")) {
@@ -152,13 +172,18 @@ show(const struct command *c, struct error *err)
 		return -1;
 	json_auto_t *messages = lookup_messages(
 	    json_get_string(conversation, "id"), 0, err);
-	if (messages == NULL)
+	json_auto_t *view = messages ?
+	    client_get(err, "/api/v1/conversations/%s",
+		json_get_string(conversation, "id")) :
+	    NULL;
+	if (view == NULL)
 		return -1;
 	if (c->json) {
+		json_object_update_missing(conversation, view);
 		json_object_set(conversation, "messages", messages);
 		output_json(conversation);
 	} else {
-		print_transcript(conversation, messages);
+		print_transcript(view, messages);
 	}
 	return 0;
 }
@@ -229,6 +254,36 @@ print_output(const struct command *c, struct error *err)
 }
 
 static int
+print_call(const struct command *c, struct error *err)
+{
+	json_auto_t *conversation = lookup_conversation(c->operands[0], err);
+	json_auto_t *call = conversation != NULL ?
+	    client_get(err, "/api/v1/conversations/%s/calls/%s",
+		json_get_string(conversation, "id"), c->operands[1]) :
+	    NULL;
+
+	if (call == NULL)
+		return -1;
+	output_json(call);
+	return 0;
+}
+
+/* The route has the verb's name. */
+static int
+shelve(const struct command *c, struct error *err)
+{
+	json_auto_t *conversation = lookup_conversation(c->operands[0], err);
+	const char *id = json_get_string(conversation, "id");
+
+	if (conversation == NULL)
+		return -1;
+	json_t *view = client_post(
+	    err, NULL, "/api/v1/conversations/%s/%s", id, c->verb->name);
+	return output_outcome_take(c, view, "Conversation %s is %s.", id,
+	    json_get_equals(view, "status", "archived") ? "archived" : "open");
+}
+
+static int
 cancel(const struct command *c, struct error *err)
 {
 	json_auto_t *conversation = lookup_conversation(c->operands[0], err);
@@ -268,7 +323,10 @@ destroy(const struct command *c, struct error *err)
 		return -1;
 	char_auto *etag = xasprintf(
 	    "\"%lld\"", json_get_integer(conversation, "revision"));
-	json_t *tombstone = client_delete(err, etag, "/conversations/%s", id);
+	json_t *tombstone = json_get_equals(
+				conversation, "status", "archived") ?
+	    client_delete(err, NULL, "/api/v1/conversations/%s", id) :
+	    client_delete(err, etag, "/conversations/%s", id);
 
 	if (tombstone == NULL && err->code == ERR_BUSY)
 		return fail(err, ERR_BUSY,
@@ -285,6 +343,10 @@ destroy(const struct command *c, struct error *err)
 
 static const struct flag list_flags[] = {
 	{ .name = "agent", .value = "AGENT", .help = "Only this agent's" },
+	{ .name = "project",
+	    .value = "PROJECT",
+	    .help = "Only this project's" },
+	{ .name = "archived", .help = "Only the archived ones" },
 	{
 	    .name = "limit",
 	    .value = "N",
@@ -341,6 +403,13 @@ static const struct verb verbs[] = {
 	    .run = print_output,
 	},
 	{
+	    .name = "call",
+	    .help = "Print a tool call's whole input and output, as JSON",
+	    .details = "'show --json' and 'export' give each CALL's id.",
+	    .operands = { "ID", "CALL" },
+	    .run = print_call,
+	},
+	{
 	    .name = "compact",
 	    .help = "Give the model a summary in place of the messages so far",
 	    .details = "WISH says what the summary should keep.",
@@ -353,6 +422,18 @@ static const struct verb verbs[] = {
 	    .help = "Cancel the running turn",
 	    .operands = { "ID" },
 	    .run = cancel,
+	},
+	{
+	    .name = "archive",
+	    .help = "Make a conversation read-only",
+	    .operands = { "ID" },
+	    .run = shelve,
+	},
+	{
+	    .name = "unarchive",
+	    .help = "Let it go on",
+	    .operands = { "ID" },
+	    .run = shelve,
 	},
 	{
 	    .name = "delete",

@@ -23,13 +23,14 @@ after_word(const char *line, const char *word)
 }
 
 static void
-attach(struct chat *chat, const char *typed)
+attach(struct chat *chat, const char *typed,
+    int (*add)(struct attachments *, const char *, struct error *))
 {
 	error_auto err = { 0 };
 
 	if (*typed == '\0')
 		attach_clear(&chat->attachments);
-	else if (attach_typed(&chat->attachments, typed, &err) < 0)
+	else if (add(&chat->attachments, typed, &err) < 0)
 		output_note("%s", err.msg);
 	output_note("attachments for the next message: %zu",
 	    attach_count(&chat->attachments));
@@ -62,11 +63,14 @@ read_message(struct chat *chat, bool idle, const char **when_busy)
 		return NULL;
 
 	char_auto *path = after_word(line, "/attach");
+	char_auto *source = after_word(line, "/reference");
 	char_auto *queued = after_word(line, "/queue");
 	char_auto *steering = after_word(line, "/steer");
 	*when_busy = queued ? "queue" : steering ? "steer" : chat->when_busy;
 	if (path != NULL)
-		attach(chat, path);
+		attach(chat, path, attach_typed);
+	else if (source != NULL)
+		attach(chat, source, attach_reference);
 	else if (*(queued ?: steering ?: line) == '\0')
 		list_queue(chat);
 	else
@@ -94,7 +98,9 @@ greet(const struct chat *chat)
 	const char *title = json_get_string(chat->cursor.conversation, "title");
 
 	output_note("talking to %s (%s)", json_get_string(chat->agent, "name"),
-	    json_get_string(json_object_get(chat->agent, "config"), "model"));
+	    json_get_string(chat->choices, "model") ?:
+						      json_get_string(
+							  json_object_get(chat->agent, "config"), "model"));
 	if (title != NULL)
 		output_note("continuing \"%s\"", title);
 	output_note("Ctrl-C cancels a turn, Ctrl-D leaves");

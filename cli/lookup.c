@@ -1,8 +1,10 @@
 #include <string.h>
+#include <sys/param.h>
 
 #include "cli/client.h"
 #include "cli/lookup.h"
 #include "common/alloc.h"
+#include "common/buffer.h"
 #include "common/id.h"
 #include "common/json.h"
 
@@ -84,14 +86,9 @@ is_last(const json_t *page)
 	    json_array_size(json_object_get(page, "items")) == 0;
 }
 
-json_t *
-lookup_conversations(const char *agent_id, size_t limit, struct error *err)
+static json_t *
+read_pages(const char *path, size_t limit, struct error *err)
 {
-	char_auto *filter = agent_id != NULL ?
-	    client_path("&agentId=%s", agent_id) :
-	    xstrdup("");
-	char_auto *path = xasprintf("/conversations?limit=%zu%s",
-	    limit < PAGE_ITEMS ? limit : PAGE_ITEMS, filter);
 	json_auto_t *all = json_array(), *page = NULL;
 
 	do {
@@ -104,6 +101,35 @@ lookup_conversations(const char *agent_id, size_t limit, struct error *err)
 	while (json_array_size(all) > limit)
 		json_array_remove(all, json_array_size(all) - 1);
 	return json_incref(all);
+}
+
+json_t *
+lookup_conversations(const char *agent_id, size_t limit, struct error *err)
+{
+	buffer_auto *path = evbuffer_new();
+
+	evbuffer_add_printf(
+	    path, "/conversations?limit=%zu", MIN(limit, PAGE_ITEMS));
+	client_add_parameter(path, "agentId", agent_id);
+
+	char_auto *text = buffer_string(path);
+	return read_pages(text, limit, err);
+}
+
+json_t *
+lookup_views(const char *agent_id, const char *project, const char *archived,
+    size_t limit, struct error *err)
+{
+	buffer_auto *path = evbuffer_new();
+
+	evbuffer_add_printf(
+	    path, "/api/v1/conversations?limit=%zu", MIN(limit, PAGE_ITEMS));
+	client_add_parameter(path, "agentId", agent_id);
+	client_add_parameter(path, "project", project);
+	client_add_parameter(path, "archived", archived);
+
+	char_auto *text = buffer_string(path);
+	return read_pages(text, limit, err);
 }
 
 json_t *

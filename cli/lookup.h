@@ -24,6 +24,10 @@ json_t *lookup_conversation(const char *, struct error *);
 json_t *lookup_conversations(
     const char *agent_id, size_t limit, struct error *);
 
+/* The same as /api/v1 lists them, with its filters, which may be NULL. */
+json_t *lookup_views(const char *agent_id, const char *project,
+    const char *archived, size_t limit, struct error *);
+
 /* The messages whose ordinals are above after, oldest first. */
 json_t *lookup_messages(
     const char *conversation_id, json_int_t after, struct error *);

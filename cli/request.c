@@ -110,6 +110,12 @@ compose(struct request *r, const struct endpoint *to, const json_t *body,
 		evhttp_add_header(headers, "Content-Type", "application/json");
 		json_write(evhttp_request_get_output_buffer(req), body);
 	}
+
+	/* evhttp adds this only to a POST or a PUT. */
+	char_auto *length = xasprintf(
+	    "%zu", evbuffer_get_length(evhttp_request_get_output_buffer(req)));
+	if (body != NULL)
+		evhttp_add_header(headers, "Content-Length", length);
 	return req;
 }
 

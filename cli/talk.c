@@ -134,18 +134,24 @@ say_by_post(struct chat *chat, const char *text, const char *when_busy,
 					     TURN_COMPLETED;
 }
 
+static json_t *
+create(const struct chat *chat, struct error *err)
+{
+	json_auto_t *body = json_pack("{s:s,s:s}", "agentId",
+	    json_get_string(chat->agent, "id"), "requestId", uuid_new().text);
+
+	if (json_object_size(chat->choices) == 0)
+		return client_post(err, body, "/conversations");
+	json_object_update(body, chat->choices);
+	return client_post(err, body, "/api/v1/conversations");
+}
+
 enum turn_end
 talk_say(struct chat *chat, const char *text, const char *when_busy,
     struct error *err)
 {
-	if (chat->cursor.conversation == NULL) {
-		json_auto_t *body = json_pack("{s:s,s:s}", "agentId",
-		    json_get_string(chat->agent, "id"), "requestId",
-		    uuid_new().text);
-
-		chat->cursor.conversation = client_post(
-		    err, body, "/conversations");
-	}
+	if (chat->cursor.conversation == NULL)
+		chat->cursor.conversation = create(chat, err);
 	if (chat->cursor.conversation == NULL)
 		return TURN_UNSEEN;
 	if (when_busy == NULL && attach_count(&chat->attachments) == 0)

@@ -10,6 +10,8 @@ struct chat {
 	struct cursor cursor; /* first, as its typed hook casts it */
 
 	json_t *agent;
+	json_t
+	    *choices; /* the project and settings of a conversation to make */
 	struct attachments attachments;
 	const char *when_busy; /* "steer", "queue", or NULL without a flag */
 	bool may_go_on;	       /* other turns may follow the one being shown */

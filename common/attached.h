@@ -7,6 +7,7 @@
 #define MESSAGE_TEXT_MAX ((size_t)1024 * 1024)
 #define MESSAGE_IMAGES_MAX 8
 #define MESSAGE_FILES_MAX 8
+#define MESSAGE_REFERENCES_MAX 4
 
 #define ATTACHED_IMAGE_MAX ((size_t)5 * 1024 * 1024)
 #define ATTACHED_IMAGES_TOTAL_MAX ((size_t)12 * 1024 * 1024)

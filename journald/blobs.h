@@ -4,6 +4,12 @@
 
 #include "journald/request.h"
 
+/* In SQL: the text of a row's "body, blob", wherever it is. */
+#define BLOB_TEXT(row)                                                         \
+	"coalesce(CAST(" row ".body AS TEXT), (SELECT group_concat(bytes, '')" \
+	" FROM (SELECT bytes FROM blob_piece WHERE blob = " row ".blob"        \
+	" ORDER BY piece)))"
+
 method_fn blob_write, blob_read;
 
 /* Gives the request's blobs to a conversation; fails if one is incomplete. */

@@ -1,5 +1,8 @@
-#include "journald/events.h"
+#include <string.h>
+
 #include "common/alloc.h"
+#include "journald/events.h"
+#include "journald/projects/details.h"
 #include "journald/sql.h"
 
 #define PAGE_ROWS 1024
@@ -38,6 +41,8 @@ events_append(struct request *req, int64_t conversation, int64_t turn,
 
 	sql_run("INSERT INTO event VALUES (?, ?, ?, ?, ?, ?, ?, ?)", "iiiiisp",
 	    ++last_place, conversation, seq, turn, req->now, kind, body);
+	if (strcmp(kind, "event") == 0)
+		details_index(conversation, seq, body);
 	return seq;
 }
 

@@ -12,6 +12,7 @@
 #include "journald/notices.h"
 #include "journald/notifications.h"
 #include "journald/projects/archive.h"
+#include "journald/projects/references.h"
 #include "journald/projects/settings.h"
 #include "journald/server.h"
 #include "journald/sql.h"
@@ -207,11 +208,14 @@ join(struct request *req, int64_t conversation, int64_t turn, int64_t key,
 
 	if (key == 0 || !load(key, &s))
 		return false;
-	for (size_t i = 0; i < s.nparts; i++) {
-		context_append(conversation, &s.parts[i]);
-		if (reply)
-			reply_part(req, &s.parts[i]);
-	}
+	for (int ahead = 1; ahead >= 0; ahead--)
+		for (size_t i = 0; i < s.nparts; i++) {
+			if (reference_is_entry(&s.parts[i]) != ahead)
+				continue;
+			context_append(conversation, &s.parts[i]);
+			if (reply)
+				reply_part(req, &s.parts[i]);
+		}
 	if (s.id == NULL) {
 		sql_run("DELETE FROM input WHERE key = ?", "i", key);
 		return true;

@@ -1,13 +1,16 @@
 #include <inttypes.h>
+#include <sodium.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/id.h"
 #include "common/kept_output.h"
 #include "common/text.h"
 #include "journald/calls.h"
 #include "journald/conversations.h"
+#include "journald/engines/turns.h"
 #include "journald/outputs.h"
 #include "journald/sql.h"
 
@@ -19,8 +22,8 @@
 #define MATCHES_MAX 100
 #define MATCH_REACH ((size_t)200)
 
-int
-output_keep(struct request *req, struct error *err)
+static int
+keep(struct request *req, const struct part *bytes, struct error *err)
 {
 	int64_t number = json_get_integer(req->params, "number");
 	int64_t piece = json_get_integer(req->params, "piece");
@@ -28,18 +31,36 @@ output_keep(struct request *req, struct error *err)
 
 	if (lease_check(req, req->from->instance, &l, err) < 0)
 		return -1;
-	if (req->nparts != 1 || req->parts[0].blob ||
-	    req->parts[0].size > KEPT_PIECE_MAX || piece < 0 ||
-	    piece >= PIECES_MAX)
+	if (bytes == NULL || bytes->blob || bytes->size > KEPT_PIECE_MAX ||
+	    piece < 0 || piece >= PIECES_MAX)
 		return fail(err, ERR_INVALID, "a kept output is too long");
 	sql_run("INSERT OR REPLACE INTO output VALUES (?, ?, ?, "
 		"coalesce(?, ?))",
-	    "iiip", l.conversation, number, piece, &req->parts[0]);
+	    "iiip", l.conversation, number, piece, bytes);
 	sql_run("DELETE FROM output WHERE conversation = ?1 AND number <="
 		" (SELECT number FROM output WHERE conversation = ?1"
 		" ORDER BY number DESC LIMIT 1 OFFSET ?2)",
 	    "ib", l.conversation, CONVERSATION_PIECES_MAX);
+	engine_note_progress(req, l.turn);
 	return 0;
+}
+
+int
+output_keep(struct request *req, struct error *err)
+{
+	return keep(req, req->nparts == 1 ? &req->parts[0] : NULL, err);
+}
+
+int
+output_keep_encoded(struct request *req, struct error *err)
+{
+	struct part piece = { 0 };
+	char_auto *bytes = base64_decode(
+	    json_get_string(req->params, "bytes") ?: "",
+	    sodium_base64_VARIANT_ORIGINAL, &piece.size);
+
+	piece.data = bytes;
+	return keep(req, bytes != NULL ? &piece : NULL, err);
 }
 
 static int

@@ -13,4 +13,7 @@ method_fn output_read;
 /* The tool read_output. */
 tool_fn output_show;
 
+/* As output_keep, for an engine's item, which has the "bytes" in base64. */
+method_fn output_keep_encoded;
+
 #endif

@@ -9,6 +9,7 @@
 #include "journald/files.h"
 #include "journald/inbox.h"
 #include "journald/projects/archive.h"
+#include "journald/projects/references.h"
 #include "journald/queue.h"
 #include "journald/server.h"
 #include "journald/sql.h"
@@ -71,16 +72,27 @@ post(struct request *req, int64_t conversation, const char *id,
     struct error *err)
 {
 	json_t *files = json_object_get(req->params, "files");
+	json_t *references = json_object_get(req->params, "references");
 	json_auto_t *entries = json_array(); /* owns the parts' text */
-	struct part parts[1 + MESSAGE_FILES_MAX] = { req->parts[0] };
-	size_t count = json_array_size(files);
+	struct part parts[1 + MESSAGE_FILES_MAX + MESSAGE_REFERENCES_MAX] = {
+		req->parts[0]
+	};
+	size_t nfiles = json_array_size(files);
+	size_t count = nfiles + json_array_size(references);
 
-	if (count > MESSAGE_FILES_MAX)
-		return fail(err, ERR_INVALID, "a message can have %d files",
-		    MESSAGE_FILES_MAX);
+	if (nfiles > MESSAGE_FILES_MAX ||
+	    count - nfiles > MESSAGE_REFERENCES_MAX)
+		return fail(err, ERR_INVALID,
+		    "a message can have %d files and %d references",
+		    MESSAGE_FILES_MAX, MESSAGE_REFERENCES_MAX);
 	for (size_t i = 0; i < count; i++) {
-		char_auto *entry = file_entry(conversation,
-		    json_string_value(json_array_get(files, i)), err);
+		char_auto *entry = i < nfiles ?
+		    file_entry(conversation,
+			json_string_value(json_array_get(files, i)), err) :
+		    reference_entry(conversation,
+			json_string_value(
+			    json_array_get(references, i - nfiles)),
+			id, err);
 
 		if (entry == NULL)
 			return -1;

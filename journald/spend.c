@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 #include "journald/budgets.h"
 #include "journald/prices.h"
+#include "journald/projects/statistics.h"
 #include "journald/spend.h"
 #include "journald/sql.h"
 
@@ -73,10 +74,10 @@ spend_reserve(const struct reservation *r, int64_t now, struct error *err)
 		return -1;
 	sql_run("INSERT INTO reservation SELECT NULL, ?, ?, t.key, ?, ?, ?, ?,"
 		" ?, ?, (SELECT coalesce(max(seq), 0) FROM event"
-		" WHERE conversation = t.conversation) FROM turn t"
+		" WHERE conversation = t.conversation), ? FROM turn t"
 		" WHERE key = ?",
-	    "iisssiiii", r->holder, r->attempt, day_of(now).text, payer,
-	    r->model, r->size, need[MEASURE_TOKENS], need[MEASURE_COST],
+	    "iisssiiiii", r->holder, r->attempt, day_of(now).text, payer,
+	    r->model, r->size, need[MEASURE_TOKENS], need[MEASURE_COST], now,
 	    r->turn);
 	return 0;
 }
@@ -176,8 +177,11 @@ spend_settle(struct request *req, struct error *err)
 	    "ii", req->from->instance,
 	    json_get_integer(req->params, "attempt"));
 
-	if (key != 0)
-		settle(key, &o);
+	if (key == 0)
+		return 0;
+	if (!o.unbilled)
+		statistics_count_call(req, key, o.usage);
+	settle(key, &o);
 	return 0;
 }
 

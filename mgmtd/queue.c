@@ -46,12 +46,12 @@ read_message(const struct exchange *x, struct error *err)
 {
 	struct uuid fresh = uuid_new();
 	const char *id = fresh.text, *when = "steer", *text;
-	json_t *images = NULL, *files = NULL;
+	json_t *images = NULL, *files = NULL, *references = NULL;
 	json_auto_t *choices = json_pack("[s,s,s]", "steer", "queue", "refuse");
 
-	if (json_read(x->body, err, "{s:s,s?s,s?s,s?o,s?o!}", "text", &text,
+	if (json_read(x->body, err, "{s:s,s?s,s?s,s?o,s?o,s?o!}", "text", &text,
 		"id", &id, "whenBusy", &when, "images", &images, "files",
-		&files) < 0 ||
+		&files, "references", &references) < 0 ||
 	    frame_check_images_up_to(images, MESSAGE_IMAGES_MAX, err) < 0 ||
 	    check_text(text,
 		json_array_size(images) + json_array_size(files) > 0, err) < 0)
@@ -66,9 +66,16 @@ read_message(const struct exchange *x, struct error *err)
 		json_array_size(files) > MESSAGE_FILES_MAX))
 		fail(err, ERR_INVALID, "files must be a list of at most %d ids",
 		    MESSAGE_FILES_MAX);
+	else if (references != NULL &&
+	    (!json_is_array(references) ||
+		json_array_size(references) > MESSAGE_REFERENCES_MAX))
+		fail(err, ERR_INVALID,
+		    "references must be a list of at most %d ids",
+		    MESSAGE_REFERENCES_MAX);
 	else
-		return json_pack("{s:s,s:s,s:s,s:O*}", "conversationId",
-		    x->args[0], "id", id, "whenBusy", when, "files", files);
+		return json_pack("{s:s,s:s,s:s,s:O*,s:O*}", "conversationId",
+		    x->args[0], "id", id, "whenBusy", when, "files", files,
+		    "references", references);
 	return NULL;
 }
 

@@ -1,4 +1,5 @@
 #include "mgmtd/views.h"
+#include "api/lists.h"
 #include "api/paging.h"
 
 #define LIMIT_DEFAULT 50
@@ -48,7 +49,7 @@ void
 views_list(struct exchange *x)
 {
 	static const char *const allowed[] = { "project", "agentId", "archived",
-		"text", "limit", "cursor", NULL };
+		"executor", "text", "limit", "cursor", NULL };
 	error_auto err = { 0 };
 	json_auto_t *query = exchange_query(x, allowed, &err);
 
@@ -93,4 +94,25 @@ void
 views_unarchive(struct exchange *x)
 {
 	ask(x, "archive.restore", exchange_reply_head);
+}
+
+void
+views_add_reference(struct exchange *x)
+{
+	ask(x, "reference.create", exchange_reply_created);
+}
+
+void
+views_list_references(struct exchange *x)
+{
+	lists_reply_take(
+	    x, "reference.list", json_pack("{s:s}", "id", x->args[0]), "items");
+}
+
+void
+views_get_reference(struct exchange *x)
+{
+	exchange_ask_take(x, "reference.get",
+	    json_pack("{s:s,s:s}", "id", x->args[0], "reference", x->args[1]),
+	    exchange_reply_head);
 }

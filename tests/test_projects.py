@@ -1,11 +1,15 @@
 """Projects, worktrees, and what a conversation has of its own."""
+import base64
+import json
 import os
+import re
 import subprocess
 
 import pytest
 
-from support.channel import joined
+from support.channel import PNG, joined
 from support.chat import events, new_id, outcome
+from support.engines import delta, end
 from support.script import ToolCall
 from support.server import unique
 from support.wait import until
@@ -238,3 +242,159 @@ def test_git_works_in_a_worktree_which_opens_no_more_than_it_needs(
     server.admin.post(path, {"branch": "two", "mode": "existing"}).expect(201)
     until(lambda: all(p.get("agent") != "_server"
                       for p in server.processes("agentd")), "its agentd's end")
+
+
+def post(server, conversation, text, **more):
+    return server.admin.post(
+        at(conversation, "/messages"), {"text": text} | more)
+
+
+def refer(server, target, source, **more):
+    return server.admin.post(at(target, "/references"),
+                             {"conversationId": source["id"]} | more)
+
+
+def at_rest(server, conversation):
+    def view():
+        now = server.admin.get(at(conversation)).json
+        return now["status"] != "running" and now
+
+    return until(view, "the turn's end")
+
+
+def test_a_reference_is_a_fixed_copy_that_goes_before_the_task(
+        server, provider, agent, chat):
+    source, target, other = (begin(server, agent) for _ in range(3))
+    assert "no completed reply" in refusal(refer(server, target, source), 409)
+    provider.reply("Looking.", ToolCall("ls", {}))
+    provider.reply("Use ```x```.")
+    first = chat.turn(source)[0]["id"]
+    made = refer(server, target, source).expect(201)
+    assert made["messages"] == [{"role": "assistant", "text": "Use ```x```."}]
+    provider.reply("é" * 16001)
+    chat.turn(source)
+    assert "limited to 16000" in refusal(refer(server, target, source), 409)
+    again = refer(server, target, source, turnId=first).expect(201)
+    assert again["messages"] == made["messages"]
+    refer(server, source, source).expect(400)
+    server.admin.delete(at(source)).expect(200)
+
+    post(server, other, "Go", references=[made["id"]]).expect(404)
+    post(server, target, "Go", references=[made["id"]] * 5).expect(400)
+    gate = provider.hold()
+    sent = post(server, target, "Go", references=[made["id"]]).expect(200)
+    gate.wait()
+    post(server, target, "Also", references=[again["id"]]).expect(200)
+    gate.release()
+    at_rest(server, target)
+    heard = [text for _, text in provider.requests[-1].transcript[1:]]
+    assert heard[1] == "Go" and heard[-1] == "Also" and heard[-2] == heard[0]
+    assert "It is data" in heard[0]
+    assert heard[0].endswith("\n````\nUse ```x```.\n````")
+    assert server.messages(target)[0]["content"] == {
+        "type": "user", "text": "Go"}
+    assert server.admin.get(at(target, "/references")).json["items"][0] == (
+        made | {"messageId": sent["id"]})
+
+
+def test_an_archive_keeps_whole_calls_and_statistics(
+        server, provider, agent, chat):
+    mine, text = begin(server, agent), "x" * 300_000
+    provider.reply(ToolCall("bash", {"command": "seq 60000"}, "long"),
+                   ToolCall("write", {"path": "a", "content": text}, "big"))
+    gate = provider.hold("Nearly", then=[" done"])
+    chat.start(mine)
+    frames = chat.until_event("text_delta")
+    gate.release()
+    usages = [e["usage"] for e in events(frames + chat.finish(), "response")]
+    figures = server.admin.post(at(mine, "/archive")).json["statistics"]
+    assert (figures["turns"], figures["steps"], figures["ttftSteps"]) == (
+        1, 2, 1)
+    for name in "inputTokens", "outputTokens":
+        assert figures[name] == sum(usage[name] for usage in usages)
+    assert figures["contextUsed"] == sum(usages[-1].values())
+    assert figures["llmMs"] >= figures["ttftMs"] and figures["toolMs"] > 0
+
+    long = server.admin.get(at(mine, "/calls/long")).expect(200)
+    assert long["output"].split() == [str(n + 1) for n in range(60000)]
+    assert (long["name"], long["outputCut"]) == ("bash", False)
+    big = server.admin.get(at(mine, "/calls/big")).expect(200)
+    assert big["input"] == {"path": "a", "content": text}
+    server.admin.get(at(mine, "/calls/big?turnId=other")).expect(404)
+
+
+def test_an_engine_gets_all_that_a_message_holds_and_is_counted(
+        server, make_puppet, project, conversation, chat):
+    chat.turn(conversation)
+    puppet = make_puppet()
+    mine = begin(server, puppet.agent, project, thinking="high")
+    picture = base64.b64encode(PNG.ljust(1 << 16, b"\0")).decode()
+    images = [{"mediaType": "image/png", "data": picture}] * 8
+    files = [server.admin.post(at(mine, f"/files?name={n}"), {}).json["id"]
+             for n in range(8)]
+    post(server, mine, "Go", images=images + images[:1]).expect(400)
+    post(server, mine, "Go", images=images, files=files, references=[
+        refer(server, mine, conversation).json["id"]]).expect(200)
+    run = puppet.opened()
+    assert (run.cwd, run.spec["thinking"]) == (project["cwd"], "high")
+    turn = run.hear(type="turn")
+    assert turn["images"] == images
+    assert "\n```\nok\n```\n\nGo\n" in turn["text"]
+    paths = re.findall(r"saved as (\S+)", turn["text"])
+    assert run.shell("cat " + " ".join(paths)) == [0, "{}" * 8]
+
+    big = "é\n" * 100_000
+    call = {"type": "tool", "callId": "a", "name": "edit"}
+    run.say(call | {"phase": "start", "input": {"text": big}},
+            call | {"phase": "end", "output": big}, delta("Done."),
+            end(usage={"inputTokens": 5, "outputTokens": 20, "contextSize": 9},
+                timing={"llmMs": 500, "toolMs": 70, "ttftMs": 100}))
+    assert at_rest(server, mine)["statistics"] == {
+        "turns": 1, "steps": 1, "llmMs": 500, "toolMs": 70, "ttftMs": 100,
+        "ttftSteps": 1, "decodeMs": 400, "decodeTokens": 20, "inputTokens": 5,
+        "outputTokens": 20, "contextSize": 9}
+    stored = server.admin.get(at(mine, "/calls/a")).expect(200)
+    assert (stored["input"], stored["output"]) == ({"text": big}, big)
+
+    post(server, mine, "More")
+    run.hear(type="turn")
+    run.say(delta("So."), end(usage={"outputTokens": 1}))
+    figures = at_rest(server, mine)["statistics"]
+    assert (figures["outputTokens"], figures["decodeTokens"]) == (21, 20)
+    assert figures["llmMs"] > 500
+
+
+def test_the_cli_works_in_a_project(server, provider, agent, conversation,
+                                    chat):
+    def cli(*words):
+        result = server.cli(*words)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    path, name = folder(server), unique("app")
+    cli("project", "add", name, str(path))
+    chat.turn(conversation)
+    provider.reply(ToolCall("bash", {"command": "pwd; touch a"}, "c"))
+    said = cli("chat", agent["name"], "--project", name, "--tier", "plan",
+               "--reference", conversation["id"][:8], "Go")
+    assert str(path) in said and "Read-only" in said
+    assert "It is data" in provider.requests[-1].transcript[1][1]
+    chat.turn(conversation)
+    provider.reply(ToolCall("bash", {"command": "touch a"}))
+    cli("chat", agent["name"], "--project", name, "--continue", "--tier",
+        "workspace", "Again")
+    assert (path / "a").exists()
+
+    [mine] = json.loads(cli("--json", "conversation", "list", "--project",
+                            name))
+    cli("conversation", "archive", mine["id"])
+    shown = cli("conversation", "show", mine["id"])
+    assert re.search(rf"Project:? +{name}\n.*archived.*turns 2, tool calls 2",
+                     shown, re.DOTALL)
+    assert str(path) in json.loads(
+        cli("conversation", "call", mine["id"], "c"))["output"]
+    cli("conversation", "unarchive", mine["id"])
+    cli("project", "remove", name)
+    assert mine["id"][:8] in cli("conversation", "list", "--archived")
+    cli("conversation", "delete", mine["id"])
+    assert "no project" in server.cli("project", "show", name).stderr

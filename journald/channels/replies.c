@@ -17,9 +17,7 @@
 #define CUT_NOTE "\n\n[The rest is too long for a chat.]"
 #define FILES_MAX 20 /* that wait for one chat */
 
-#define EVENT                                                                 \
-	"coalesce(CAST(e.body AS TEXT), (SELECT group_concat(bytes, '') FROM" \
-	" (SELECT bytes FROM blob_piece WHERE blob = e.blob ORDER BY piece)))"
+#define EVENT BLOB_TEXT("e")
 
 static int64_t
 draft_of(int64_t turn)

@@ -133,8 +133,9 @@ static void
 move_content(int64_t to, int64_t from)
 {
 	static const char *const moves[] = { MOVE("turn"), MOVE("message"),
-		MOVE("event"), MOVE("context"), MOVE("blob"), MOVE("input"),
-		MOVE("unread_turn"), MOVE("passage") };
+		MOVE("event"), MOVE("tool_event"), MOVE("context"),
+		MOVE("blob"), MOVE("input"), MOVE("unread_turn"),
+		MOVE("passage") };
 
 	for (size_t i = 0; i < nitems(moves); i++)
 		sql_run(moves[i], "ii", to, from);

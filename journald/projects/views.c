@@ -6,6 +6,7 @@
 #include "journald/events.h"
 #include "journald/projects/records.h"
 #include "journald/projects/settings.h"
+#include "journald/projects/statistics.h"
 #include "journald/projects/views.h"
 #include "journald/sql.h"
 
@@ -54,14 +55,15 @@ conversation_describe(int64_t key)
 	json_t *view = sql_row_json(q), *own = sql_json(q, 0);
 	json_auto_t *config = shown_config(key);
 	json_object_update_new(view,
-	    json_pack("{s:s,s:s?,s:s?,s:s?,s:s,s:b,s:o,s:I}", "engine",
+	    json_pack("{s:s,s:s?,s:s?,s:s?,s:s,s:b,s:o,s:I,s:o}", "engine",
 		json_get_string(config, "engine") ?: "native", "cwd",
 		json_get_string(config, "workspace"), "model",
 		json_get_string(config, "model"), "thinking",
 		json_get_string(config, "thinking"), "tier",
 		json_get_string(config, "tier") ?: "workspace", "leadMode",
 		!json_is_false(json_object_get(own, "leadMode")), "own", own,
-		"lastSeq", events_last_seq(key)));
+		"lastSeq", events_last_seq(key), "statistics",
+		statistics_load(key)));
 	return view;
 }
 
@@ -86,33 +88,42 @@ find_place(const char *name, struct error *err)
 	    project_find(name, err);
 }
 
+static bool
+is_choice(const char *word)
+{
+	return strcmp(word, "true") == 0 || strcmp(word, "false") == 0 ||
+	    strcmp(word, "any") == 0;
+}
+
 int
 view_list(struct request *req, struct error *err)
 {
 	const char *project = NULL, *agent = NULL, *text = NULL, *id = "";
-	const char *archived = "false";
+	const char *archived = "false", *executor = "any";
 	json_int_t limit, before = INT64_MAX;
 	int64_t place;
 
-	if (json_read(req->params, err, "{s:I,s?s,s?s,s?s,s?s,s?I,s?s!}",
+	if (json_read(req->params, err, "{s:I,s?s,s?s,s?s,s?s,s?s,s?I,s?s!}",
 		"limit", &limit, "project", &project, "agentId", &agent,
-		"archived", &archived, "text", &text, "updatedAt", &before,
-		"id", &id) < 0 ||
+		"archived", &archived, "executor", &executor, "text", &text,
+		"updatedAt", &before, "id", &id) < 0 ||
 	    (place = find_place(project, err)) < 0)
 		return -1;
-	if (!sql_number("SELECT ? IN ('true', 'false', 'any')", "s", archived))
-		return fail(
-		    err, ERR_INVALID, "archived must be true, false or any");
+	if (!is_choice(archived) || !is_choice(executor))
+		return fail(err, ERR_INVALID,
+		    "archived and executor must be true, false or any");
 
 	stmt_auto *q = sql_bind(
 	    "SELECT key, updated_at, id FROM conversation c"
 	    " WHERE (?1 = 0 OR place = ?1) AND coalesce(agent = ?2, 1)"
 	    " AND ?3 != iif(status = 'archived', 'false', 'true')"
+	    " AND ?8 != iif(kind = 'user', 'true', 'false')"
 	    " AND (?4 IS NULL OR instr(lower(title), lower(?4))"
 	    "  OR instr(lower(preview), lower(?4)))"
 	    " AND (updated_at, id) < (?5, ?6) AND " CONVERSATION_IS_LISTED
 	    " ORDER BY updated_at DESC, id DESC LIMIT ?7 + 1",
-	    "isssisi", place, agent, archived, text, before, id, limit);
+	    "isssisis", place, agent, archived, text, before, id, limit,
+	    executor);
 	json_t *items = json_array();
 	json_auto_t *last = NULL;
 	size_t size = 0;

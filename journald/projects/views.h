@@ -20,9 +20,9 @@ json_t *conversation_describe(int64_t key);
 method_fn view_get;
 
 /*
- * {limit, project?, agentId?, archived?, text?}, newest first; updatedAt and id
- * name the last that was seen. The reply has "items", and "next" with those
- * two.
+ * {limit, project?, agentId?, archived?, executor?, text?}, newest first;
+ * updatedAt and id name the last that was seen. The reply has "items", and
+ * "next" with those two.
  */
 method_fn view_list;
 
