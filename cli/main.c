@@ -17,6 +17,7 @@ static const struct noun *const nouns[] = {
 	&chat_noun,
 	&agent_noun,
 	&conversation_noun,
+	&project_noun,
 	&queue_noun,
 	&subagent_noun,
 	&approval_noun,

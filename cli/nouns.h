@@ -20,6 +20,7 @@ extern const struct noun memory_noun;
 extern const struct noun mcp_noun;
 extern const struct noun channel_noun;
 extern const struct noun model_noun;
+extern const struct noun project_noun;
 extern const struct noun provider_noun;
 extern const struct noun queue_noun;
 extern const struct noun restore_noun; /* in backup.c */

@@ -38,7 +38,9 @@
 #include "journald/outputs.h"
 #include "journald/projects/archive.h"
 #include "journald/projects/choices.h"
+#include "journald/projects/details.h"
 #include "journald/projects/records.h"
+#include "journald/projects/references.h"
 #include "journald/projects/views.h"
 #include "journald/projects/worktrees.h"
 #include "journald/providers.h"
@@ -70,6 +72,7 @@ static const struct method methods[] = {
 	{ "engine.session", FROM_AGENTD, EFFECT_WRITE, engine_note_session },
 	{ "engine.suspect", FROM_AGENTD, EFFECT_WRITE, engine_note_suspect },
 	{ "engine.steered", FROM_AGENTD, EFFECT_WRITE, engine_note_steer },
+	{ "engine.keep", FROM_AGENTD, EFFECT_WRITE, output_keep_encoded },
 	{ "engine.ask", FROM_AGENTD, EFFECT_SYNC, engine_ask },
 	{ "engine.withdraw", FROM_AGENTD, EFFECT_WRITE, engine_withdraw },
 	{ "engine.finish", FROM_AGENTD, EFFECT_SYNC, engine_finish },
@@ -161,6 +164,10 @@ static const struct method methods[] = {
 	{ "choices.change", FROM_MGMTD, EFFECT_SYNC, choices_change },
 	{ "archive.put", FROM_MGMTD, EFFECT_SYNC, archive_conversation },
 	{ "archive.restore", FROM_MGMTD, EFFECT_SYNC, archive_restore },
+	{ "reference.create", FROM_MGMTD, EFFECT_SYNC, reference_create },
+	{ "reference.list", FROM_MGMTD, EFFECT_READ, reference_list },
+	{ "reference.get", FROM_MGMTD, EFFECT_READ, reference_get },
+	{ "details.get", FROM_MGMTD, EFFECT_READ, details_get },
 
 	{ "project.create", FROM_MGMTD, EFFECT_SYNC, project_create },
 	{ "project.list", FROM_MGMTD, EFFECT_READ, project_list },

@@ -348,6 +348,25 @@ static const char *const migrations[] = {
 	" created_at INTEGER NOT NULL, deleted_at INTEGER,"
 	/* The one that is making its worktree; why that failed. */
 	" errand INTEGER UNIQUE, problem TEXT);"
+	/* conversation is the target; message, the last that it went with. */
+	"CREATE TABLE reference ("
+	" key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,"
+	" conversation INTEGER NOT NULL, captured_at INTEGER NOT NULL,"
+	" message TEXT, source TEXT NOT NULL, text TEXT NOT NULL);"
+	"CREATE INDEX reference_of_target ON reference (conversation);"
+	"CREATE TABLE statistic ("
+	" conversation INTEGER PRIMARY KEY, figures TEXT NOT NULL);"
+	"ALTER TABLE reservation ADD COLUMN began_at INTEGER;"
+	/* The events that start and end tool calls. */
+	"CREATE TABLE tool_event ("
+	" conversation INTEGER NOT NULL, seq INTEGER NOT NULL, call TEXT,"
+	" ends INTEGER NOT NULL, UNIQUE (conversation, seq));"
+	"CREATE INDEX tool_event_of_call ON tool_event (conversation, call);"
+	"INSERT INTO tool_event SELECT conversation, seq, json ->> 'id',"
+	" json ->> 'type' = 'tool_result' FROM (SELECT conversation, seq,"
+	" CAST(body AS TEXT) AS json FROM event WHERE kind = 'event')"
+	" WHERE iif(json_valid(json), json ->> 'type', '')"
+	" IN ('tool_use_start', 'tool_result');"
 	/* An archive keeps a few members of its last configuration. */
 	"ALTER TABLE conversation ADD COLUMN archived_at INTEGER;"
 	"ALTER TABLE conversation ADD COLUMN kept TEXT;"

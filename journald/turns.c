@@ -21,7 +21,9 @@
 #include "journald/notifications.h"
 #include "journald/oneoffs.h"
 #include "journald/projects/archive.h"
+#include "journald/projects/references.h"
 #include "journald/projects/settings.h"
+#include "journald/projects/statistics.h"
 #include "journald/projects/worktrees.h"
 #include "journald/requests.h"
 #include "journald/schedules/runs.h"
@@ -88,8 +90,10 @@ begin(struct request *req, const struct message *m, int64_t conversation,
 	reply_begin(req, conversation, turn, m->id);
 	if (context_length(conversation) == 0)
 		notes_freeze_index(conversation);
-	for (size_t i = 0; i < m->nparts; i++)
-		context_append(conversation, &m->parts[i]);
+	for (int ahead = 1; ahead >= 0; ahead--)
+		for (size_t i = 0; i < m->nparts; i++)
+			if (reference_is_entry(&m->parts[i]) == ahead)
+				context_append(conversation, &m->parts[i]);
 	notifications_take_quiet(conversation);
 	return turn;
 }
@@ -396,6 +400,7 @@ turn_end(
 	spend_close_turn(turn);
 	children_turn_ending(req, conversation, turn, outcome);
 	calls_close(req, conversation, turn);
+	statistics_count_turn(req, turn, engine.ran);
 	if ((outcome == OUTCOME_CANCELLED || outcome == OUTCOME_INTERRUPTED) &&
 	    !engine.sound)
 		keep_cut_reply(conversation, turn);

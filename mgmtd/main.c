@@ -8,6 +8,7 @@
 #include "mgmtd/channels.h"
 #include "mgmtd/checks.h"
 #include "mgmtd/credentials.h"
+#include "mgmtd/details.h"
 #include "mgmtd/devices.h"
 #include "mgmtd/import.h"
 #include "mgmtd/mcp.h"
@@ -134,6 +135,13 @@ static const struct route admin_routes[] = {
 	    0 },
 	{ EVHTTP_REQ_POST, "/api/v1/conversations/*/unarchive", views_unarchive,
 	    0 },
+	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/references",
+	    views_list_references, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/conversations/*/references",
+	    views_add_reference, ROUTE_BODY | TALK },
+	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/references/*",
+	    views_get_reference, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/calls/*", details_get, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/context", operations_export,
 	    0 },
 	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/outputs/*", outputs_get, 0 },

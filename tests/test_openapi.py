@@ -2,6 +2,7 @@
 import dataclasses
 import json
 import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -89,6 +90,33 @@ def use_channels(server, provider, conversation):
         server.admin.get(f"{PREFIX}/channels")
 
 
+def use_projects(server, conversation):
+    admin, folder = server.admin, server.home / "described"
+    subprocess.run(["git", "init", "-q", folder], check=True)
+    subprocess.run(["git", "-C", folder, "-c", "user.name=t", "-c",
+                    "user.email=t@example.org", "commit", "-qm", "first",
+                    "--allow-empty"], check=True)
+    admin.post(f"{PREFIX}/projects", {"name": "a", "cwd": str(folder)})
+    admin.post(f"{PREFIX}/projects/a/worktrees", {"branch": "b"})
+    admin.patch(f"{PREFIX}/projects/a", {"name": "c"})
+    admin.get(f"{PREFIX}/projects/c")
+    admin.get(f"{PREFIX}/projects")
+    mine = admin.post(f"{PREFIX}/conversations", {
+        "agentId": conversation["agentId"], "project": "b"}).json
+    path = f"{PREFIX}/conversations/{mine['id']}"
+    admin.patch(path, {"tier": "plan"})
+    reference = admin.post(
+        f"{path}/references", {"conversationId": conversation["id"]}).json
+    admin.get(f"{path}/references/{reference['id']}")
+    admin.get(f"{path}/references")
+    admin.post(f"{path}/archive")
+    admin.post(f"{path}/unarchive")
+    admin.delete(f"{PREFIX}/projects/b")
+    admin.get(path)
+    admin.get(f"{PREFIX}/conversations?archived=any")
+    admin.delete(path)
+
+
 def use_import(server, model):
     def post(path, body):
         return server.admin.post(f"{PREFIX}/import/{path}", body).json
@@ -132,9 +160,11 @@ def test_every_described_operation_works(
     provider.reply(ToolCall("agent", {"prompt": "p", "description": "d"}))
     chat.turn(conversation)
     assert server.admin.get(f"{PREFIX}/subagents").json["items"]
-    provider.reply(ToolCall("bash", {"command": "seq 3000"}))
+    provider.reply(ToolCall("bash", {"command": "seq 3000"}, "seq"))
     chat.turn(conversation)
     server.admin.get(route(conversation, "outputs/last"))
+    server.admin.get(route(conversation, "calls/seq"))
+    use_projects(server, conversation)
     provider.reply(ToolCall(
         "save_memory", {"name": "n", "description": "d", "content": "c"}))
     chat.turn(conversation)

@@ -29,6 +29,7 @@ static const struct shape {
 	{ "file_changed", { NULL }, "files", JSON_ARRAY, NULL },
 	{ "activity", .strings = { "id", "phase", "title" } },
 	{ "session", { "id" }, .method = "engine.session" },
+	{ "whole", { "bytes" }, .method = "engine.keep" },
 	{ "suspect", .method = "engine.suspect" },
 	{ "steer", { "id", "outcome" }, .method = "engine.steered" },
 	{ "request", { "id", "tool", "reason" }, .method = "engine.ask" },

@@ -65,6 +65,12 @@ feed_begin(int64_t turn, void (*pressed)(bool))
 	last = 0;
 }
 
+int64_t
+feed_turn(void)
+{
+	return current;
+}
+
 void
 feed_add_take(json_t *item)
 {

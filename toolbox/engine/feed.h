@@ -19,4 +19,7 @@ void feed_report_to(struct link *, int64_t after);
 
 void feed_forget(int64_t turn, int64_t through);
 
+/* The one that feed_begin named. */
+int64_t feed_turn(void);
+
 #endif

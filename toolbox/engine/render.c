@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "toolbox/engine/feed.h"
 #include "toolbox/engine/render.h"
+#include "toolbox/engine/whole.h"
 #include "toolbox/redact.h"
 
 /* With all of it escaped, an item still fits a link's frame. */
@@ -22,7 +23,8 @@ static struct {
 	struct evbuffer *block; /* what has streamed of the present block */
 	char *block_name;
 	struct evbuffer *held; /* text that may be the start of a secret */
-	json_t *tools; /* {callId: {name, shown}}, of those that are open */
+	json_t
+	    *tools; /* {callId: {name, shown, kept}}, of those that are open */
 	int plans, retries;
 } turn;
 
@@ -170,12 +172,33 @@ start_tool(const char *id, const char *name, json_t *input)
 	respond(NULL);
 	free(turn.block_name);
 	turn.block_name = NULL;
+
+	json_t *fit = json_is_object(input) ? fit_value(input) : NULL;
+	char_auto *whole = json_is_object(input) && fit == NULL ?
+	    json_text(input) :
+	    NULL;
 	json_object_set_new(turn.tools, id,
-	    json_pack(
-		"{s:o,s:i}", "name", render_fit(name, NAME_BYTES), "shown", 0));
+	    json_pack("{s:o,s:i,s:o*}", "name", render_fit(name, NAME_BYTES),
+		"shown", 0, "kept",
+		whole ? json_integer(whole_keep(whole)) : NULL));
 	feed_add_take(json_pack("{s:s,s:s,s:o,s:o*}", "type", "tool_use_start",
-	    "id", id, "name", render_fit(name, NAME_BYTES), "input",
-	    json_is_object(input) ? fit_value(input) : NULL));
+	    "id", id, "name", render_fit(name, NAME_BYTES), "input", fit));
+}
+
+/* As a native tool's details do, they say what was cut and how it is kept. */
+static json_t *
+describe_result(const char *id, const char *output, json_t *given)
+{
+	json_auto_t *fit = json_is_object(given) ? fit_value(given) : NULL;
+	json_auto_t *details = json_copy(fit) ?: json_object();
+
+	json_object_set(details, "keptInput",
+	    json_object_get(json_object_get(turn.tools, id), "kept"));
+	if (strlen(output ?: "") > VALUE_BYTES)
+		json_object_update_new(details,
+		    json_pack("{s:b,s:I}", "truncated", true, "output",
+			whole_keep(output)));
+	return json_object_size(details) > 0 ? json_incref(details) : NULL;
 }
 
 static void
@@ -185,7 +208,7 @@ end_tool(const char *id, const char *output, bool failed, json_t *details)
 	    "tool_result", "id", id, "name",
 	    json_object_get(json_object_get(turn.tools, id), "name"), "content",
 	    render_fit(output, VALUE_BYTES), "isError", failed, "details",
-	    json_is_object(details) ? fit_value(details) : NULL));
+	    describe_result(id, output, details)));
 	json_object_del(turn.tools, id);
 }
 
