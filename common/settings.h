@@ -67,11 +67,18 @@ struct settings {
 	long question_seconds;
 	long max_chain;
 
+	long max_delegations;
+	long continuation_seconds;
+
 	long engine_start_seconds;
 	long engine_suspect_seconds;
 	long engine_silence_seconds;
 	long engine_stop_seconds;
 	long engine_idle_seconds;
+	char *engine_registry;
+	char *engine_node_url;
+	char *engine_install_hosts;
+	char *engines; /* see engine_settings.h */
 
 	long provider_silence_seconds;
 	long provider_retries;

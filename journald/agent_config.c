@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "common/workspace.h"
 #include "journald/agent_config.h"
+#include "journald/engines/catalog.h"
 #include "journald/git.h"
 #include "journald/grants.h"
 #include "journald/hosts.h"
@@ -85,6 +86,13 @@ static bool
 is_rounds(json_t *v)
 {
 	return is_positive(v) && json_integer_value(v) <= 10000;
+}
+
+static bool
+is_summary(json_t *v)
+{
+	return json_is_string(v) && !text_has_control(json_string_value(v)) &&
+	    text_characters(json_string_value(v)) <= 200;
 }
 
 static bool
@@ -177,6 +185,8 @@ static const struct kind remotes = { git_remotes_valid,
 	"no password in the url" };
 static const struct kind identity = { git_identity_valid,
 	"a line of at most 256 bytes, without < or >" };
+static const struct kind summary = { is_summary,
+	"a line of at most 200 characters" };
 static const struct kind flag = { is_flag, "true or false" };
 static const struct kind object = { is_object, "an object" };
 static const struct kind delegation = { is_delegation, "auto or explicit" };
@@ -216,6 +226,7 @@ static const struct member top[] = {
 	{ "systemPrompt", &text, .flags = REQUIRED },
 	{ "engine", &name, .flags = ADMIN_ONLY | FIXED },
 	{ "engineOptions", &object, .flags = ADMIN_ONLY | REMOVABLE },
+	{ "role", &summary, .flags = ADMIN_ONLY | REMOVABLE },
 	{ "fallbackModels", .kind = &models },
 	{ "tools", .kind = &words },
 	{ "mcpServers", .kind = &words },
@@ -329,7 +340,7 @@ agent_config_store(json_t *config, const char *id, struct error *err)
 	    workspace_check(given, server.data_dir, err);
 
 	if (workspace == NULL || grants_check(config, err) < 0 ||
-	    hosts_check_rules(config, err) < 0)
+	    hosts_check_rules(config, err) < 0 || engine_check(config, err) < 0)
 		return NULL;
 	json_object_set_new(config, "workspace",
 	    json_string(path_within(workspace, server.data_dir) ?

@@ -9,10 +9,12 @@
 #include "common/text.h"
 #include "journald/agent_config.h"
 #include "journald/agents.h"
+#include "journald/engines/catalog.h"
 #include "journald/hosts.h"
 #include "journald/processes.h"
 #include "journald/projects/settings.h"
 #include "journald/sql.h"
+#include "journald/surface/terminals.h"
 
 #define THIS_CONVERSATION "Allow for this conversation"
 #define ALWAYS "Always"
@@ -30,7 +32,7 @@ struct visit {
 	int64_t root; /* of its tree of sub-agents */
 	int64_t turn; /* 0 if none is live */
 	bool attended;
-	json_t *config;
+	json_t *config, *rules;
 	char *agent; /* as a command names it */
 	struct endpoint to;
 	char *rule;
@@ -40,8 +42,29 @@ static void
 visit_clear(struct visit *v)
 {
 	json_decref(v->config);
+	json_decref(v->rules);
 	free(v->agent);
 	free(v->rule);
+}
+
+json_t *
+hosts_listed(const json_t *config)
+{
+	json_t *rules = engine_hosts(config);
+
+	json_array_extend(rules, json_object_get(config, "allowHosts"));
+	return rules;
+}
+
+/* See common/terminals.h. It has no agent, and asks nobody. */
+static int
+visit_from_terminal(struct visit *v, int64_t key, struct error *err)
+{
+	v->rule = host_rule_for(&v->to);
+	if ((v->config = terminal_config(key)) == NULL)
+		return fail(err, ERR_DENIED, "the terminal was closed");
+	v->rules = hosts_listed(v->config);
+	return 0;
 }
 
 static int
@@ -54,28 +77,29 @@ visit_load(struct request *req, struct visit *v, struct error *err)
 		&conversation, "to", &to) < 0 ||
 	    endpoint_parse(to, 0, &v->to, err) < 0)
 		return -1;
+	if (conversation < 0)
+		return visit_from_terminal(v, -conversation, err);
 	v->conversation = conversation;
 	v->root =
 	    sql_number("SELECT root FROM child WHERE conversation = ?", "i", v->conversation) ?:
 	    v->conversation;
 
+	char_auto *between_turns = settings_config(conversation);
 	stmt_auto *q = sql_bind(
-	    "SELECT l.config, a.name, a.id, l.turn,"
+	    "SELECT coalesce(l.config, ?), a.name, a.id, l.turn,"
 	    " c.kind IN ('user', 'legacy', 'subagent') FROM conversation c"
 	    " JOIN agent a ON a.id = c.agent"
 	    " LEFT JOIN lease l ON l.conversation = c.key WHERE c.key = ?"
 	    " AND c.deleted_at IS NULL AND a.status != 'disabled'",
-	    "i", v->conversation);
+	    "si", between_turns, v->conversation);
 	if (!sql_row(q))
 		return fail(err, ERR_DENIED,
 		    "the conversation is gone, or its agent is disabled");
 
 	const char *name = sql_text(q, 1);
 	bool plain = *name != '-' && name[strspn(name, PLAIN_BYTES)] == '\0';
-	char_auto *between_turns = sql_text(q, 0) ?
-	    NULL :
-	    settings_config(conversation);
-	v->config = agent_config_load(sql_text(q, 0) ?: between_turns);
+	v->config = agent_config_load(sql_text(q, 0));
+	v->rules = hosts_listed(v->config);
 	v->agent = xstrdup(plain ? name : sql_text(q, 2));
 	v->turn = sqlite3_column_int64(q, 3);
 	v->attended = v->turn != 0 && sqlite3_column_int(q, 4);
@@ -86,6 +110,9 @@ visit_load(struct request *req, struct visit *v, struct error *err)
 static char *
 with_remedy(const struct visit *v, const char *cause, const char *rule)
 {
+	if (v->agent == NULL)
+		return xasprintf(
+		    "%s. Open a terminal with --allow-host '%s'", cause, rule);
 	return xasprintf("%s. The user can allow it with: "
 			 "muster agent edit %s --allow-host '%s'",
 	    cause, v->agent, rule);
@@ -104,8 +131,8 @@ static int
 allow(struct request *req, const struct visit *v)
 {
 	return reply_take(req,
-	    json_pack("{s:s,s:s,s:O*}", "verdict", "allowed", "agent", v->agent,
-		"rules", json_object_get(v->config, "allowHosts")));
+	    json_pack("{s:s,s:s*,s:O}", "verdict", "allowed", "agent", v->agent,
+		"rules", v->rules));
 }
 
 static int
@@ -143,23 +170,25 @@ open_request(struct request *req, const struct visit *v)
 
 	request_open(req,
 	    &(struct question){ v->conversation, v->turn, "host", NULL, v->rule,
-		text, options, detail });
+		text, options, detail, NULL });
 }
 
-/* A yes holds for the conversation, and a no for the turn. */
+/* A yes holds for one agent in a tree of conversations; a no, for the turn. */
 static int
 consult_user(
     struct request *req, const struct visit *v, bool ask, struct error *err)
 {
 	stmt_auto *q = sql_bind(
 	    "SELECT state, detail ->> 'reason' FROM request"
-	    " WHERE conversation IN (SELECT ?1 UNION ALL"
-	    " SELECT conversation FROM child WHERE root = ?1)"
+	    " WHERE conversation IN (SELECT key FROM conversation WHERE key IN"
+	    " (SELECT ?1 UNION ALL SELECT conversation FROM child WHERE root = "
+	    "?1)"
+	    " AND agent = (SELECT agent FROM conversation WHERE key = ?4))"
 	    " AND kind = 'host' AND subject = ?2"
 	    " AND (state = 'allowed' OR turn = ?3)"
 	    " ORDER BY turn = ?3 AND state != 'pending' DESC,"
 	    " state = 'allowed' DESC, key DESC",
-	    "isi", v->root, v->rule, v->turn);
+	    "isii", v->root, v->rule, v->turn, v->conversation);
 	const char *state = sql_row(q) ? sql_text(q, 0) : "";
 
 	if (strcmp(state, "allowed") == 0)
@@ -197,7 +226,7 @@ judge(struct request *req, bool ask, struct error *err)
 
 	if (visit_load(req, &v, err) < 0)
 		return -1;
-	if (host_rules_list(json_object_get(v.config, "allowHosts"), &v.to))
+	if (host_rules_list(v.rules, &v.to))
 		return allow(req, &v);
 	if (endpoint_address(&v.to, &address) && !address_is_public(&address)) {
 		char_auto *rule = xasprintf(

@@ -17,7 +17,10 @@
 #include "journald/children/views.h"
 #include "journald/context.h"
 #include "journald/devices.h"
+#include "journald/engines/catalog.h"
+#include "journald/engines/models.h"
 #include "journald/engines/turns.h"
+#include "journald/engines/upkeep.h"
 #include "journald/events.h"
 #include "journald/examination.h"
 #include "journald/files.h"
@@ -55,7 +58,12 @@
 #include "journald/services.h"
 #include "journald/spend.h"
 #include "journald/steps.h"
+#include "journald/surface/browsing.h"
+#include "journald/surface/changes.h"
+#include "journald/surface/terminals.h"
 #include "journald/surveys.h"
+#include "journald/teams/board.h"
+#include "journald/teams/records.h"
 #include "journald/tickets.h"
 #include "journald/titles.h"
 #include "journald/turns.h"
@@ -67,6 +75,9 @@ static const struct method methods[] = {
 	{ "step.commit_synced", FROM_AGENTD, EFFECT_SYNC, step_commit },
 	{ "step.finish", FROM_AGENTD, EFFECT_SYNC, step_finish },
 
+	{ "engine.list", FROM_MGMTD, EFFECT_READ, engine_list },
+	{ "engine.install", FROM_MGMTD, EFFECT_WRITE, engine_install },
+	{ "engine.login", FROM_MGMTD, EFFECT_WRITE, engine_login },
 	{ "engine.start", FROM_AGENTD, EFFECT_SYNC, engine_start },
 	{ "engine.orders", FROM_AGENTD, EFFECT_WRITE, engine_orders },
 	{ "engine.session", FROM_AGENTD, EFFECT_WRITE, engine_note_session },
@@ -75,7 +86,12 @@ static const struct method methods[] = {
 	{ "engine.keep", FROM_AGENTD, EFFECT_WRITE, output_keep_encoded },
 	{ "engine.ask", FROM_AGENTD, EFFECT_SYNC, engine_ask },
 	{ "engine.withdraw", FROM_AGENTD, EFFECT_WRITE, engine_withdraw },
+	{ "engine.call", FROM_AGENTD, EFFECT_SYNC, engine_call },
 	{ "engine.finish", FROM_AGENTD, EFFECT_SYNC, engine_finish },
+
+	{ "teams.get", FROM_MGMTD, EFFECT_READ, teams_get },
+	{ "teams.put", FROM_MGMTD, EFFECT_SYNC, teams_put },
+	{ "board.list", FROM_MGMTD, EFFECT_READ, board_list },
 
 	{ "call.run", FROM_AGENTD, EFFECT_SYNC, call_run },
 	{ "call.ask", FROM_AGENTD, EFFECT_SYNC, call_ask },
@@ -94,8 +110,17 @@ static const struct method methods[] = {
 	{ "survey.stamp", FROM_AGENTD, EFFECT_READ, survey_stamp },
 	{ "survey.open", FROM_AGENTD | FROM_FRONT, EFFECT_READ, survey_open },
 	{ "survey.keep", FROM_AGENTD, EFFECT_WRITE, survey_keep },
+	{ "terminal.create", FROM_MGMTD, EFFECT_WRITE, terminal_create },
+	{ "terminal.list", FROM_MGMTD, EFFECT_READ, terminal_list },
+	{ "terminal.visit", FROM_MGMTD, EFFECT_READ, terminal_visit },
+	{ "terminal.close", FROM_MGMTD, EFFECT_WRITE, terminal_close },
+	{ "terminal.changed", FROM_JOURNALD, EFFECT_WRITE, terminal_changed },
+	{ "browsing.visit", FROM_MGMTD, EFFECT_READ, browsing_visit },
+	{ "changes.turn", FROM_MGMTD, EFFECT_READ, changes_turn },
 	{ "call.authorize", FROM_EGRESSD, EFFECT_WRITE, lease_authorize_call },
-	{ "call.settle", FROM_AGENTD, EFFECT_WRITE, spend_settle },
+	{ "call.relay", FROM_EGRESSD, EFFECT_WRITE, models_reserve },
+	{ "call.settle", FROM_AGENTD | FROM_EGRESSD, EFFECT_WRITE,
+	    spend_settle },
 	{ "usage.report", FROM_MGMTD, EFFECT_READ, usage_report },
 
 	{ "turn.accept", FROM_CHANNELD, EFFECT_SYNC, turn_accept },

@@ -74,11 +74,11 @@ spend_reserve(const struct reservation *r, int64_t now, struct error *err)
 		return -1;
 	sql_run("INSERT INTO reservation SELECT NULL, ?, ?, t.key, ?, ?, ?, ?,"
 		" ?, ?, (SELECT coalesce(max(seq), 0) FROM event"
-		" WHERE conversation = t.conversation), ? FROM turn t"
+		" WHERE conversation = t.conversation), ?, ? FROM turn t"
 		" WHERE key = ?",
-	    "iisssiiiii", r->holder, r->attempt, day_of(now).text, payer,
-	    r->model, r->size, need[MEASURE_TOKENS], need[MEASURE_COST], now,
-	    r->turn);
+	    "iisssiiibii", r->holder, r->attempt, day_of(now).text, payer,
+	    r->model, r->size, need[MEASURE_TOKENS], need[MEASURE_COST],
+	    r->relayed, now, r->turn);
 	return 0;
 }
 
@@ -206,7 +206,8 @@ void
 spend_close_turn(int64_t turn)
 {
 	for (int64_t key;
-	     (key = sql_number("SELECT key FROM reservation WHERE turn = ?",
+	     (key = sql_number(
+		  "SELECT key FROM reservation WHERE turn = ? AND NOT relayed",
 		  "i", turn)) != 0;)
 		settle_unreported(key);
 }

@@ -111,7 +111,8 @@ statistics_count_call(
 	    "SELECT conversation, seq, r.began_at, model, iif(model = config "
 	    "->>"
 	    " 'model', config ->> 'contextTokens', 0) FROM reservation r"
-	    " JOIN lease USING (turn) WHERE key = ? AND r.began_at",
+	    " JOIN lease USING (turn) WHERE key = ? AND r.began_at"
+	    " AND NOT relayed",
 	    "i", reservation);
 
 	if (!sql_row(q))

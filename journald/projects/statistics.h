@@ -7,7 +7,7 @@
 
 #include "journald/request.h"
 
-/* The native loop has had a reply. usage is the provider's, or NULL. */
+/* usage is the provider's, or NULL. An engine's calls count with its turn. */
 void statistics_count_call(
     struct request *, int64_t reservation, const json_t *usage);
 

@@ -65,7 +65,7 @@ class Server:
 
     def write_config(self):
         self.config.write_text("".join(
-            "[{}]\n{} = {}\n".format(*name.split("."), value)
+            "[{}]\n{} = {}\n".format(*name.rsplit(".", 1), value)
             for name, value in self.settings.items()))
 
     @property
@@ -199,6 +199,9 @@ class Server:
         stream = EventStream(api or self.mobile, headers)
         self._clients.callback(stream.close)
         return stream
+
+    def on_hang_up(self, close):
+        self._clients.callback(close)
 
     def hang_up(self):
         """Close every chat socket and event stream."""
