@@ -12,6 +12,7 @@ from support.chat import events, new_id, outcome
 from support.engines import delta, end
 from support.script import ToolCall
 from support.server import unique
+from support.teams import Team, delegate
 from support.wait import until
 
 pytestmark = pytest.mark.shared
@@ -134,6 +135,28 @@ def test_a_conversations_own_settings_stand_over_its_agents(
         "items"]
 
 
+def test_a_tier_that_the_engine_lacks_is_refused(server):
+    agent = server.create_agent("login", engine="qoder")
+    assert "lacks the tier plan" in refusal(server.admin.post(
+        CONVERSATIONS, {"agentId": agent["id"], "tier": "plan"}), 400)
+    assert server.admin.get(
+        f"{CONVERSATIONS}?agentId={agent['id']}").json["items"] == []
+
+
+def test_an_executor_is_listed_in_its_leads_project(
+        server, provider, model, agent, project):
+    team = Team(server, provider, agent, server.create_agent(model))
+    team.conversation = begin(server, agent, project)
+    session = team.ok(delegate("Fix it"))["session"]
+    team.wait_for(session, status="done")
+    team.settle()
+    [executor] = server.admin.get(
+        f"{CONVERSATIONS}?project={project['id']}&executor=true").json["items"]
+    assert (executor["id"], executor["cwd"]) == (session, project["cwd"])
+    server.admin.post(at(executor, "/archive")).expect(200)
+    assert "archived" in refusal(team.write_to(session, "More"), 409)
+
+
 def test_an_archive_starts_no_turn_and_says_why(
         server, provider, agent, project, chat):
     mine = begin(server, agent, project)
@@ -186,7 +209,7 @@ def test_an_archive_starts_no_turn_and_says_why(
 
 @pytest.mark.long
 def test_git_works_in_a_worktree_which_opens_no_more_than_it_needs(
-        server, agent, project, bash):
+        server, provider, agent, project, chat, bash):
     path, root = f"{PROJECTS}/{project['id']}/worktrees", project["cwd"]
     assert "not the top of a git repository" in refusal(
         server.admin.post(path, {"branch": "a"}), 409)
@@ -220,6 +243,13 @@ def test_git_works_in_a_worktree_which_opens_no_more_than_it_needs(
         git reset -q --hard HEAD~; git cherry-pick HEAD@{1} >/dev/null
         git rebase -qf main; echo worked""").strip() == "worked"
     assert git(project, "show", "fix/one:b") == "three"
+    provider.reply(ToolCall("agent", {
+        "prompt": "p", "description": "d", "isolation": "worktree"}))
+    provider.reply(ToolCall("bash", {"command": f"""
+        touch {root}/.git/x || git commit -q --allow-empty -m apart"""}))
+    child = events(chat.turn(mine), "tool_result")[0]["details"]["subagentId"]
+    assert git(project, "log", "-2", "--format=%s",
+               f"muster/{child}").split() == ["apart", "third"]
 
     for body, status, cause in [
             ({"branch": "-f"}, 400, "leading dash"),

@@ -10,6 +10,7 @@
 #include "journald/conversations.h"
 #include "journald/errands.h"
 #include "journald/leases.h"
+#include "journald/projects/worktrees.h"
 #include "journald/server.h"
 #include "journald/sql.h"
 #include "journald/turns.h"
@@ -69,6 +70,7 @@ checkout_configure(int64_t child, json_t *config)
 
 	char_auto *source = data_path(json_get_string(config, "workspace"));
 	char_auto *place = place_of(child);
+	worktree_restrict(config);
 	add_mount(config, source, true);
 	json_object_set_new(config, "workspace", json_string(place));
 }

@@ -40,7 +40,6 @@ settings_check(int64_t conversation, struct error *err)
 	    json_object_get(config, "thinking"), "tier",
 	    json_object_get(config, "tier"));
 
-	json_object_del(config, "leadMode");
 	if (agent_config_apply(config, own, true, err) < 0)
 		return -1;
 

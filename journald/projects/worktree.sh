@@ -10,7 +10,8 @@ set -uo pipefail
 : "${root:?}" "${source:?}" "${path:?}" "${branch:?}" "${mode:?}" "${from:?}"
 export GIT_CONFIG_GLOBAL=/dev/null GIT_TERMINAL_PROMPT=0 GIT_NO_LAZY_FETCH=1
 export GIT_CEILING_DIRECTORIES=${root%/*}
-LIMIT=60
+# Seconds. The reason must reach a client that waits for a minute.
+LIMIT=50
 
 refuse() {
 	[ "$SECONDS" -lt "$LIMIT" ] || set -- "git took over $LIMIT seconds"
@@ -19,7 +20,7 @@ refuse() {
 }
 
 git() {
-	timeout $((SECONDS < LIMIT ? LIMIT - SECONDS : 10)) git \
+	timeout $((SECONDS < LIMIT ? LIMIT - SECONDS : 2)) git \
 	    -c core.hooksPath=/dev/null -c core.fsmonitor=false \
 	    -c submodule.recurse=false -c gc.auto=0 -c maintenance.auto=false "$@"
 }
@@ -51,13 +52,17 @@ disable_filters() {
 	done < <(git -C "$path" config -z --name-only --get-regexp '^filter\..*\.')
 }
 
+fill() {
+	disable_filters && git -C "$path" reset -q --hard
+}
+
 add() {
 	if [ "$mode" = new ]; then
 		git -C "$root" worktree add -q --no-checkout --no-track \
 		    -b "$branch" "$path" "$base"
 	else
 		git -C "$root" worktree add -q --no-checkout "$path" "$branch"
-	fi && disable_filters && git -C "$path" reset -q --hard
+	fi && fill
 }
 
 undo() {
@@ -72,6 +77,8 @@ made() {
 	mkdir -p "$root/.git/hooks"
 	entry=$(git -C "$path" rev-parse --absolute-git-dir) ||
 	    refuse "git cannot read $path"
+	# A crash can come between add and fill.
+	[ -e "$entry/index" ] || fill || refuse "git cannot check out $path"
 	echo "(made) $base ${entry##*/}"
 	exit 0
 }

@@ -4,6 +4,7 @@
 #include "common/alloc.h"
 #include "common/embed.h"
 #include "common/text.h"
+#include "common/workspace.h"
 #include "journald/errands.h"
 #include "journald/projects/records.h"
 #include "journald/projects/worktrees.h"
@@ -173,5 +174,29 @@ worktree_grant(json_t *config, const json_t *worktree)
 	json_array_append_new(mounts,
 	    json_sprintf("%s/.git/worktrees/%s:rw", root,
 		json_get_string(worktree, "entry")));
+	json_object_set_new(config, "mounts", mounts);
+	json_object_set_new(config, "gitDir", json_sprintf("%s/.git", root));
+}
+
+void
+worktree_restrict(json_t *config)
+{
+	const char *git_dir = json_get_string(config, "gitDir");
+	json_t *mount;
+	size_t i;
+
+	if (git_dir == NULL)
+		return;
+
+	json_t *mounts = json_array();
+	json_array_foreach (json_object_get(config, "mounts"), i, mount) {
+		bool read_only;
+		char_auto *path = mount_parse(
+		    json_string_value(mount), &read_only);
+
+		json_array_append_new(mounts,
+		    path_within(path, git_dir) ? json_sprintf("%s:ro", path) :
+						 json_incref(mount));
+	}
 	json_object_set_new(config, "mounts", mounts);
 }

@@ -19,4 +19,7 @@ void worktrees_turn_ended(struct request *, int64_t conversation);
 /* Adds to a configuration the mounts that git needs in a project's worktree. */
 void worktree_grant(json_t *config, const json_t *worktree);
 
+/* Makes those read-only, for a child that has a checkout of its own. */
+void worktree_restrict(json_t *config);
+
 #endif
