@@ -11,7 +11,7 @@ from support.channel import PNG, joined
 from support.chat import events, new_id, outcome
 from support.engines import delta, end
 from support.script import ToolCall
-from support.server import unique
+from support.server import ROOT, unique
 from support.teams import Team, delegate
 from support.wait import until
 
@@ -356,7 +356,8 @@ def test_an_archive_keeps_whole_calls_and_statistics(
 def test_an_engine_gets_all_that_a_message_holds_and_is_counted(
         server, make_puppet, project, conversation, chat):
     chat.turn(conversation)
-    puppet = make_puppet()
+    server.set_credential("engines-secret", "a-secret-value")
+    puppet = make_puppet(secrets=["TOKEN=engines-secret"])
     mine = begin(server, puppet.agent, project, thinking="high")
     picture = base64.b64encode(PNG.ljust(1 << 16, b"\0")).decode()
     images = [{"mediaType": "image/png", "data": picture}] * 8
@@ -376,7 +377,8 @@ def test_an_engine_gets_all_that_a_message_holds_and_is_counted(
     big = "é\n" * 100_000
     call = {"type": "tool", "callId": "a", "name": "edit"}
     run.say(call | {"phase": "start", "input": {"text": big}},
-            call | {"phase": "end", "output": big}, delta("Done."),
+            call | {"phase": "end", "output": big + "a-secret-value"},
+            delta("Done."),
             end(usage={"inputTokens": 5, "outputTokens": 20, "contextSize": 9},
                 timing={"llmMs": 500, "toolMs": 70, "ttftMs": 100}))
     assert at_rest(server, mine)["statistics"] == {
@@ -384,7 +386,8 @@ def test_an_engine_gets_all_that_a_message_holds_and_is_counted(
         "ttftSteps": 1, "decodeMs": 400, "decodeTokens": 20, "inputTokens": 5,
         "outputTokens": 20, "contextSize": 9}
     stored = server.admin.get(at(mine, "/calls/a")).expect(200)
-    assert (stored["input"], stored["output"]) == ({"text": big}, big)
+    assert stored["input"] == {"text": big}
+    assert stored["output"] == big + "*" * 14
 
     post(server, mine, "More")
     run.hear(type="turn")
@@ -414,6 +417,11 @@ def test_the_cli_works_in_a_project(server, provider, agent, conversation,
     cli("chat", agent["name"], "--project", name, "--continue", "--tier",
         "workspace", "Again")
     assert (path / "a").exists()
+
+    offered = subprocess.check_output(
+        ["sh", ROOT / "etc/completion/candidates", *server.cli_command(),
+         "chat", agent["name"], "--project", ""], text=True)
+    assert name in offered.split()
 
     [mine] = json.loads(cli("--json", "conversation", "list", "--project",
                             name))
