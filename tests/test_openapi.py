@@ -2,6 +2,7 @@
 import dataclasses
 import json
 import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -90,6 +91,33 @@ def use_channels(server, provider, conversation):
         server.admin.get(f"{PREFIX}/channels")
 
 
+def use_projects(server, conversation):
+    admin, folder = server.admin, server.home / "described"
+    subprocess.run(["git", "init", "-q", folder], check=True)
+    subprocess.run(["git", "-C", folder, "-c", "user.name=t", "-c",
+                    "user.email=t@example.org", "commit", "-qm", "first",
+                    "--allow-empty"], check=True)
+    admin.post(f"{PREFIX}/projects", {"name": "a", "cwd": str(folder)})
+    admin.post(f"{PREFIX}/projects/a/worktrees", {"branch": "b"})
+    admin.patch(f"{PREFIX}/projects/a", {"name": "c"})
+    admin.get(f"{PREFIX}/projects/c")
+    admin.get(f"{PREFIX}/projects")
+    mine = admin.post(f"{PREFIX}/conversations", {
+        "agentId": conversation["agentId"], "project": "b"}).json
+    path = f"{PREFIX}/conversations/{mine['id']}"
+    admin.patch(path, {"tier": "plan"})
+    reference = admin.post(
+        f"{path}/references", {"conversationId": conversation["id"]}).json
+    admin.get(f"{path}/references/{reference['id']}")
+    admin.get(f"{path}/references")
+    admin.post(f"{path}/archive")
+    admin.post(f"{path}/unarchive")
+    admin.delete(f"{PREFIX}/projects/b")
+    admin.get(path)
+    admin.get(f"{PREFIX}/conversations?archived=any")
+    admin.delete(path)
+
+
 def use_teams(server, provider, model):
     team = Team(server, provider, *map(server.create_agent, [model] * 2))
     team.wait_for(team.ok(delegate("Fix it"))["session"], status="done")
@@ -140,9 +168,11 @@ def test_every_described_operation_works(
     chat.turn(conversation)
     assert server.admin.get(f"{PREFIX}/subagents").json["items"]
     use_teams(server, provider, model)
-    provider.reply(ToolCall("bash", {"command": "seq 3000"}))
+    provider.reply(ToolCall("bash", {"command": "seq 3000"}, "seq"))
     chat.turn(conversation)
     server.admin.get(route(conversation, "outputs/last"))
+    server.admin.get(route(conversation, "calls/seq"))
+    use_projects(server, conversation)
     provider.reply(ToolCall(
         "save_memory", {"name": "n", "description": "d", "content": "c"}))
     chat.turn(conversation)
