@@ -39,7 +39,7 @@ write_page(struct exchange *x, const struct record *reply)
 		return;
 	}
 	buffer_add_string(x->out, member != NULL ? "]}" : "]");
-	exchange_end(x, 200);
+	x->then(x);
 }
 
 static void
@@ -49,11 +49,33 @@ ask(struct exchange *x)
 	    json_copy(json_object_get(x->state, "params")), write_page);
 }
 
+static void
+begin_take(struct exchange *x, const char *method, json_t *params,
+    const char *member, exchange_fn *then)
+{
+	json_decref(x->state);
+	x->then = then;
+	x->state = json_pack("{s:s,s:o,s:s*}", "method", method, "params",
+	    params, "member", member);
+	ask(x);
+}
+
+static void
+end_reply(struct exchange *x)
+{
+	exchange_end(x, 200);
+}
+
 void
 lists_reply_take(
     struct exchange *x, const char *method, json_t *params, const char *member)
 {
-	x->state = json_pack("{s:s,s:o,s:s*}", "method", method, "params",
-	    params, "member", member);
-	ask(x);
+	begin_take(x, method, params, member, end_reply);
+}
+
+void
+lists_write_take(
+    struct exchange *x, const char *method, json_t *params, exchange_fn *then)
+{
+	begin_take(x, method, params, NULL, then);
 }

@@ -12,4 +12,8 @@
 void lists_reply_take(
     struct exchange *, const char *method, json_t *params, const char *member);
 
+/* The bare array as a part of a longer reply, which then goes on with. */
+void lists_write_take(
+    struct exchange *, const char *method, json_t *params, exchange_fn *then);
+
 #endif

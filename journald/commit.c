@@ -14,6 +14,7 @@
 #include "journald/peers.h"
 #include "journald/scheduler.h"
 #include "journald/server.h"
+#include "journald/surface/live.h"
 
 #define CALLS_PER_COMMIT 1024
 #define RETRY_MS 250
@@ -165,6 +166,7 @@ commit_now(struct error *err)
 	}
 	remove_range(0, count);
 	peers_feed();
+	live_committed();
 	json_array_foreach (hints, i, hint)
 		follow_hint(
 		    (enum hint)json_integer_value(json_array_get(hint, 0)),

@@ -85,6 +85,13 @@ def test_a_secret_is_redacted_even_across_the_cut(server, model):
     text = look(server, conversation, "leak").expect(200)["text"]
     assert text == ("*" * len(secret)).ljust(2 ** 19 - 7, ".") + "*" * 7
 
+    server.admin.post("/api/v1/projects", {
+        "name": "stable", "cwd": str(server.workspace(agent))}).expect(201)
+    server.admin.post("/api/v1/conversations", {
+        "agentId": agent["id"], "project": "stable"}).expect(201)
+    assert server.cli(
+        "file", "show", "leak", "--project", "stable").stdout == text
+
 
 def test_a_turn_has_a_card_of_the_edits_that_succeeded(
         server, conversation, tools):

@@ -12,7 +12,6 @@ import termios
 
 import pytest
 
-from support.api import if_match
 from support.ndjson import Lines, Terminal
 from support.wait import PATIENCE, until
 
@@ -25,12 +24,6 @@ def listed(server, conversation):
     return server.admin.get(
         f"{TERMINALS}?conversationId={conversation['id']}"
     ).expect(200)["items"]
-
-
-def delete(server, conversation):
-    server.admin.delete(
-        f"/conversations/{conversation['id']}",
-        if_match(server.summary(conversation)["revision"])).expect(200)
 
 
 def test_a_shell_is_confined_sized_and_outlives_the_daemons(server, model):
@@ -90,11 +83,20 @@ def test_a_terminal_is_shared_by_directory_and_ends_with_its_last_user(
     first, second = (server.create_conversation(agent) for _ in range(2))
     elsewhere = server.create_conversation(server.create_agent(model))
     shell = Terminal(server, conversationId=first["id"])
-    assert listed(server, second) == [shell.record]
+    server.admin.post("/api/v1/projects", {
+        "name": "same", "cwd": shell.record["cwd"]}).expect(201)
+    assert listed(server, second) == [shell.record] == server.admin.get(
+        f"{TERMINALS}?projectId=same").expect(200)["items"]
     assert listed(server, elsewhere) == []
-    delete(server, first)
+
+    server.admin.post(
+        f"/api/v1/conversations/{first['id']}/archive").expect(200)
+    assert listed(server, first) == []
+    assert "archived" in server.admin.post(
+        TERMINALS, {"conversationId": first["id"]}).expect(409)["error"]
+    server.admin.delete(f"/api/v1/conversations/{second['id']}").expect(200)
     assert shell.run("sleep .2; echo here") == "here\n"
-    delete(server, second)
+    server.admin.delete("/api/v1/projects/same").expect(200)
     assert shell.ending() == (None, None)
 
 
@@ -119,7 +121,7 @@ def test_bad_requests_and_unread_input_are_refused(server, conversation):
     site = {"conversationId": conversation["id"]}
     for body, status, words in [
             ({}, 400, "either projectId or conversationId"),
-            ({"projectId": "none"}, 404, "no project none"),
+            ({"projectId": "none"}, 404, "none"),
             (site | {"cwd": "/"}, 400, "cwd"),
             (site | {"cols": 0}, 400, "from 1 to 1000"),
             (site | {"title": " "}, 400, "title"),

@@ -1,37 +1,32 @@
-#include <string.h>
-
+#include "journald/surface/sites.h"
 #include "common/alloc.h"
-#include "common/workspace.h"
 #include "journald/agent_config.h"
 #include "journald/conversations.h"
+#include "journald/projects/records.h"
 #include "journald/projects/settings.h"
-#include "journald/server.h"
 #include "journald/sql.h"
-#include "journald/surface/sites.h"
 
 /* ?1 is the directory, and ?2 the same as it is stored. */
-#define WORKS_THERE                                                   \
-	"SELECT 1 FROM conversation c JOIN agent a ON a.id = c.agent" \
-	" LEFT JOIN child ON child.conversation = key"                \
-	" WHERE kind IN ('user', 'subagent')"                         \
-	" AND c.status NOT IN ('archived', 'deleted')"                \
-	" AND coalesce(child.config ->> 'workspace',"                 \
+#define WORKS_THERE                                                            \
+	"SELECT 1 FROM conversation c JOIN agent a ON a.id = c.agent"          \
+	" LEFT JOIN child ON child.conversation = c.key"                       \
+	" WHERE kind IN ('user', 'subagent')"                                  \
+	" AND c.status NOT IN ('archived', 'deleted') AND NOT EXISTS (SELECT " \
+	"1"                                                                    \
+	" FROM conversation WHERE key = root AND status = 'archived')"         \
+	" AND coalesce(child.config ->> 'workspace',"                          \
 	" settings ->> 'workspace', a.config ->> 'workspace') IN (?1, ?2)"
 
 static int
-find_project(const char *id, struct site *s, struct error *err)
+find_project(const char *name, struct site *s, struct error *err)
 {
-	stmt_auto *q = sql_bind(
-	    "SELECT key, json_object('workspace', cwd) FROM project"
-	    " WHERE ?1 IN (id, name) AND deleted_at IS NULL"
-	    " ORDER BY id = ?1 DESC",
-	    "s", id);
+	if ((s->project = project_find(name, err)) < 0)
+		return -1;
 
-	if (!sql_row(q))
-		return fail(
-		    err, ERR_NOT_FOUND, "there is no project %.128s", id);
-	s->project = sqlite3_column_int64(q, 0);
-	s->config = agent_config_load(sql_text(q, 1));
+	char_auto *stored = sql_string(
+	    "SELECT json_object('workspace', cwd) FROM project WHERE key = ?",
+	    "i", s->project);
+	s->config = agent_config_load(stored ?: "{}");
 	return 0;
 }
 
@@ -84,14 +79,12 @@ site_clear(struct site *s)
 bool
 site_is_used(const char *directory, int64_t hint)
 {
-	const char *stored = path_within(directory, server.data_dir) ?
-	    directory + strlen(server.data_dir) + 1 :
-	    directory;
+	const char *stored = project_stored_path(directory);
 
 	return sql_number(WORKS_THERE " AND key = ?3", "ssi", directory, stored,
 		   hint) ||
 	    sql_number("SELECT 1 FROM project WHERE cwd IN (?, ?)"
-		       " AND deleted_at IS NULL",
+		       " AND " PROJECT_IS_LIVE,
 		"ss", directory, stored) ||
 	    sql_number(WORKS_THERE, "ss", directory, stored);
 }

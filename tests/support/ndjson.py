@@ -2,14 +2,26 @@
 import base64
 import json
 
+from . import observer, schemas
+from .api import Reply
+from .server import ROOT
+
+DOCUMENT = json.loads((ROOT / "api/openapi.json").read_text())
+
 
 class Lines:
+    """Holds each line to its schema."""
+
     def __init__(self, server, path):
         self._connection = server.admin.send("GET", path)
         self._response = self._connection.getresponse()
         server.on_hang_up(self.close)
         assert self._response.status == 200, self._response.read()
         assert self._response.headers["Content-Type"] == "application/x-ndjson"
+        observer.notify(
+            "http", Reply("GET", path, 200, self._response.headers, b""))
+        self._schema = DOCUMENT["components"]["schemas"][
+            "TerminalLine" if "/terminals/" in path else "LiveLine"]
 
     def close(self):
         self._response.close()
@@ -19,7 +31,10 @@ class Lines:
         """The next line, or None at the end. Two pings mean none is coming."""
         for _ in range(2):
             text = self._response.readline()
-            line = json.loads(text) if text else None
+            if not text:
+                return None
+            line = json.loads(text)
+            schemas.validate(line, self._schema, DOCUMENT)
             if line != {"type": "ping"}:
                 return line
         raise AssertionError("the stream is silent")
