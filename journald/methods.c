@@ -55,6 +55,7 @@
 #include "journald/steps.h"
 #include "journald/surface/browsing.h"
 #include "journald/surface/changes.h"
+#include "journald/surface/live.h"
 #include "journald/surface/terminals.h"
 #include "journald/surveys.h"
 #include "journald/tickets.h"
@@ -101,6 +102,7 @@ static const struct method methods[] = {
 	{ "terminal.changed", FROM_JOURNALD, EFFECT_WRITE, terminal_changed },
 	{ "browsing.visit", FROM_MGMTD, EFFECT_READ, browsing_visit },
 	{ "changes.turn", FROM_MGMTD, EFFECT_READ, changes_turn },
+	{ "live.read", FROM_MGMTD, EFFECT_READ, live_read },
 	{ "call.authorize", FROM_EGRESSD, EFFECT_WRITE, lease_authorize_call },
 	{ "call.settle", FROM_AGENTD, EFFECT_WRITE, spend_settle },
 	{ "usage.report", FROM_MGMTD, EFFECT_READ, usage_report },

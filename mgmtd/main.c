@@ -12,6 +12,7 @@
 #include "mgmtd/devices.h"
 #include "mgmtd/files.h"
 #include "mgmtd/import.h"
+#include "mgmtd/live.h"
 #include "mgmtd/mcp.h"
 #include "mgmtd/memory.h"
 #include "mgmtd/metrics.h"
@@ -23,6 +24,7 @@
 #include "mgmtd/requests.h"
 #include "mgmtd/runtime.h"
 #include "mgmtd/schedules.h"
+#include "mgmtd/state.h"
 #include "mgmtd/status.h"
 #include "mgmtd/supervisor.h"
 #include "mgmtd/swarm.h"
@@ -88,6 +90,8 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_POST, "/api/v1/schedules/*/resume", schedules_resume, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/schedules/*/run", schedules_run, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/agents/*/survey", surveys_get, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/live", live_stream, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/state", state_get, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/files", files_get, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/changes", changes_list, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/terminals", terminals_list, 0 },
@@ -182,6 +186,7 @@ static void
 connected(void)
 {
 	notices_fetch();
+	live_stir();
 	titles_check();
 	admission_review(NULL);
 	child_ready();
@@ -192,6 +197,8 @@ pushed(const struct record *r)
 {
 	if (json_get_equals(r->head, "push", "notices"))
 		notices_fetch();
+	else if (json_get_equals(r->head, "push", "live"))
+		live_stir();
 	else if (json_get_equals(r->head, "push", "titled"))
 		titles_check();
 	else if (json_get_equals(r->head, "push", "devices"))
@@ -205,6 +212,7 @@ end_streams(void)
 {
 	notices_end_streams();
 	terminals_end_streams();
+	live_end_streams();
 	return journal_backlog() > 0;
 }
 

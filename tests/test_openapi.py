@@ -9,6 +9,7 @@ import pytest
 from support import observer, schemas
 from support.channel import joined
 from support.chat import new_id, outcome
+from support.ndjson import Lines, Terminal
 from support.script import ToolCall
 from support.server import ROOT
 from support.telegram import FakeTelegram
@@ -89,6 +90,20 @@ def use_channels(server, provider, conversation):
         server.admin.get(f"{PREFIX}/channels")
 
 
+def use_console(server, conversation):
+    site = f"?conversationId={conversation['id']}"
+    server.admin.get(f"{PREFIX}/files{site}")
+    server.admin.get(route(conversation, "changes"))
+    shell = Terminal(server, conversationId=conversation["id"])
+    server.admin.post(f"{shell.path}/resize", {"cols": 9, "rows": 9})
+    server.admin.get(f"{PREFIX}/terminals{site}")
+    server.admin.get(f"{PREFIX}/state")
+    shell.type("exit\n")
+    shell.ending()
+    server.admin.delete(shell.path)
+    Lines(server, f"{PREFIX}/live").close()
+
+
 def use_import(server, model):
     def post(path, body):
         return server.admin.post(f"{PREFIX}/import/{path}", body).json
@@ -143,6 +158,7 @@ def test_every_described_operation_works(
     server.admin.get(f"{notes}/n")
     server.admin.delete(f"{notes}/n")
     assert server.admin.get(f"{PREFIX}/search?query=hello").json["items"]
+    use_console(server, conversation)
     use_channels(server, provider, conversation)
     use_import(server, model)
     schedule = f"{PREFIX}/schedules/" + server.admin.post(
