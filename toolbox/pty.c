@@ -18,12 +18,21 @@
 /* Of input that the program has yet to read. */
 #define UNREAD_MAX ((size_t)2 * 1024 * 1024)
 
+/*
+ * A flood waits for the foremost reader, as at any terminal, but only while
+ * that keeps asking. Half is left for what comes at the program's end.
+ */
+#define LEAD_MAX (TERMINAL_KEPT / 2)
+#define READER_MS 500
+
 /* More than the kernel holds for a PTY. */
 #define LAST_READS 256
 
 static struct {
-	char *ring;	/* byte n of the output is at n % TERMINAL_KEPT */
-	json_int_t end; /* how much it has written */
+	char *ring;	      /* byte n of the output is at n % TERMINAL_KEPT */
+	json_int_t end;	      /* how much it has written */
+	json_int_t taken;     /* by the foremost reader */
+	struct timer *reader; /* runs while there is one */
 	int master, status;
 	pid_t pid; /* 0 once it has ended */
 	struct event *readable, *writable;
@@ -57,6 +66,16 @@ on_readable(evutil_socket_t fd, short what, void *arg)
 {
 	if (gather() > 0)
 		announce();
+	if (timer_running(pty.reader) &&
+	    pty.end - pty.taken > (json_int_t)LEAD_MAX)
+		event_del(pty.readable);
+}
+
+static void
+resume(void *arg)
+{
+	if (pty.pid != 0)
+		event_add(pty.readable, NULL);
 }
 
 static void
@@ -103,6 +122,7 @@ pty_start(const struct control_message *m, void (*news)(void))
 		return;
 	pty.ring = xmalloc(TERMINAL_KEPT);
 	pty.news = news;
+	pty.reader = timer_new(resume, NULL);
 
 	int cause = spawn(argv,
 	    (struct winsize){ .ws_col = control_number(m, "cols"),
@@ -167,6 +187,11 @@ pty_read(const struct record *r, json_t *head, struct evbuffer *bytes,
 		return fail(err, ERR_INVALID, "this toolbox is no terminal");
 	if (from < oldest || from > pty.end)
 		from = oldest;
+	if (from >= pty.taken) {
+		pty.taken = from;
+		timer_start(pty.reader, READER_MS);
+		resume(NULL);
+	}
 
 	size_t at = (size_t)from % TERMINAL_KEPT,
 	       size = (size_t)(pty.end - from);

@@ -1,6 +1,6 @@
 /*
  * The one program of a terminal's toolbox, on a PTY. Its latest output is kept
- * here, and read by offset, so no reader can hold it up or need be remembered.
+ * here, and read by offset, so no reader need be remembered.
  */
 #ifndef TOOLBOX_PTY_H
 #define TOOLBOX_PTY_H
