@@ -69,7 +69,8 @@ def test_files_are_listed_and_read_only_inside_the_directory(
             server, conversation, path).expect(status)["error"]
 
     site = "--conversation", conversation["id"]
-    assert " 264      picture.txt\n" in server.cli("file", "list", *site).stdout
+    assert "264 picture.txt" in " ".join(
+        server.cli("file", "list", *site).stdout.split())
     assert server.cli("file", "show", "z/deep", *site).stdout == "down"
     assert "not text" in server.cli("file", "show", "blob", *site).stderr
 
