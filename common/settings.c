@@ -1,13 +1,14 @@
 #include <ctype.h>
-#include <regex.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/alloc.h"
 #include "common/cap.h"
+#include "common/engine_settings.h"
 #include "common/limit.h"
 #include "common/settings.h"
+#include "common/text.h"
 
 #define ORIGIN "[a-z][a-z0-9+.-]*://[^/,?#@[:space:]]+"
 #define PROXY                                                     \
@@ -18,6 +19,7 @@
 	"with any @, /, ? or # of the login percent-encoded"
 #define ADDRESS "^([0-9]{1,3}(\\.[0-9]{1,3}){3}|[0-9A-Fa-f:]*:[0-9A-Fa-f:.]+)$"
 #define ADDRESS_WANTED "an IP address such as 0.0.0.0, 192.168.1.2 or ::"
+#define SOURCE "^https?://[A-Za-z0-9.:_-]+(/[A-Za-z0-9._~%@+/-]*)?$"
 #define DAY 86400
 
 struct setting {
@@ -98,6 +100,10 @@ static const struct setting table[] = {
 	{ "subagents.question_seconds", AT(question_seconds), "600", .min = 1,
 	    .max = DAY },
 	{ "subagents.max_chain", AT(max_chain), "50", .min = 1, .max = 65536 },
+	{ "teams.max_delegations", AT(max_delegations), "12", .min = 1,
+	    .max = 1000 },
+	{ "teams.continuation_seconds", AT(continuation_seconds), "30",
+	    .max = DAY },
 	{ "engines.start_seconds", AT(engine_start_seconds), "120", .min = 1,
 	    .max = DAY },
 	{ "engines.suspect_seconds", AT(engine_suspect_seconds), "120",
@@ -108,6 +114,15 @@ static const struct setting table[] = {
 	    .max = DAY },
 	{ "engines.idle_seconds", AT(engine_idle_seconds), "120", .min = 1,
 	    .max = DAY },
+	{ "engines.registry", AT(engine_registry),
+	    "https://registry.npmjs.org/", .pattern = SOURCE,
+	    .wanted = "an npm registry's address, without a password" },
+	{ "engines.node_url", AT(engine_node_url),
+	    "https://nodejs.org/dist/latest-v22.x/", .pattern = SOURCE,
+	    .wanted =
+		"the address of a release of Node.js, without a password" },
+	{ "engines.install_hosts", AT(engine_install_hosts), "",
+	    .pattern = HOST_LIST_PATTERN, .wanted = HOST_LIST_WANTED },
 	{ "providers.silence_seconds", AT(provider_silence_seconds), "300",
 	    .min = 1, .max = DAY },
 	{ "providers.retries", AT(provider_retries), "3", .max = 100 },
@@ -176,18 +191,6 @@ field(const struct settings *s, const struct setting *row)
 	return (char *)s + row->offset;
 }
 
-static bool
-matches(const char *pattern, const char *text)
-{
-	regex_t re;
-
-	if (regcomp(&re, pattern, REG_EXTENDED | REG_NOSUB) != 0)
-		abort();
-	bool found = regexec(&re, text, 0, NULL, 0) == 0;
-	regfree(&re);
-	return found;
-}
-
 static int
 set_text(char **slot, const struct setting *row, const char *value,
     struct error *err)
@@ -196,7 +199,8 @@ set_text(char **slot, const struct setting *row, const char *value,
 
 	for (char *c = text; row->folded && *c != '\0'; c++)
 		*c = (char)tolower((unsigned char)*c);
-	if (strcmp(text, row->initial) != 0 && !matches(row->pattern, text)) {
+	if (strcmp(text, row->initial) != 0 &&
+	    !text_matches(text, row->pattern)) {
 		fail(err, ERR_INVALID, "%s must be %s", row->name, row->wanted);
 		return row->secret ?
 		    -1 :
@@ -245,6 +249,9 @@ int
 settings_set(
     struct settings *s, const char *name, const char *value, struct error *err)
 {
+	if (strncasecmp(name, ENGINE_SECTION, strlen(ENGINE_SECTION)) == 0)
+		return engine_settings_add(
+		    &s->engines, name + strlen(ENGINE_SECTION), value, err);
 	for (size_t i = 0; i < nitems(table); i++) {
 		const struct setting *row = &table[i];
 
@@ -265,7 +272,7 @@ settings_init(struct settings *s)
 {
 	error_auto err = { 0 };
 
-	*s = (struct settings){ 0 };
+	*s = (struct settings){ .engines = xstrdup("") };
 	for (size_t i = 0; i < nitems(table); i++)
 		if (settings_set(s, table[i].name, table[i].initial, &err) < 0)
 			abort();
@@ -277,6 +284,7 @@ settings_clear(struct settings *s)
 	for (size_t i = 0; i < nitems(table); i++)
 		if (table[i].pattern != NULL)
 			free(*(char **)field(s, &table[i]));
+	free(s->engines);
 	*s = (struct settings){ 0 };
 }
 
@@ -314,6 +322,8 @@ settings_receive(struct settings *s, const struct control_message *m)
 	for (size_t i = 0; i < nitems(table); i++)
 		settings_set(
 		    s, table[i].name, control_get(m, table[i].name), &err);
+	free(s->engines);
+	s->engines = xstrdup(control_get(m, ENGINE_SECTION));
 }
 
 bool

@@ -12,9 +12,11 @@
 #include "journald/notices.h"
 #include "journald/notifications.h"
 #include "journald/projects/archive.h"
+#include "journald/projects/references.h"
 #include "journald/projects/settings.h"
 #include "journald/server.h"
 #include "journald/sql.h"
+#include "journald/teams/leads.h"
 
 #define WAITING_MAX 100
 
@@ -207,15 +209,23 @@ join(struct request *req, int64_t conversation, int64_t turn, int64_t key,
 
 	if (key == 0 || !load(key, &s))
 		return false;
-	for (size_t i = 0; i < s.nparts; i++) {
-		context_append(conversation, &s.parts[i]);
-		if (reply)
-			reply_part(req, &s.parts[i]);
-	}
+	for (int ahead = 1; ahead >= 0; ahead--)
+		for (size_t i = 0; i < s.nparts; i++) {
+			if (reference_is_entry(&s.parts[i]) != ahead)
+				continue;
+			context_append(conversation, &s.parts[i]);
+			if (reply)
+				reply_part(req, &s.parts[i]);
+		}
 	if (s.id == NULL) {
 		sql_run("DELETE FROM input WHERE key = ?", "i", key);
 		return true;
 	}
+
+	char_auto *status = lead_hear(req, conversation, s.origin, &s.parts[0]);
+	if (reply && status != NULL)
+		reply_part(
+		    req, &(struct part){ status, strlen(status), false });
 	show(req, conversation, turn, &s);
 	if (reply)
 		reply_begin(req, conversation, turn, s.id);

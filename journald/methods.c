@@ -17,7 +17,10 @@
 #include "journald/children/views.h"
 #include "journald/context.h"
 #include "journald/devices.h"
+#include "journald/engines/catalog.h"
+#include "journald/engines/models.h"
 #include "journald/engines/turns.h"
+#include "journald/engines/upkeep.h"
 #include "journald/events.h"
 #include "journald/examination.h"
 #include "journald/files.h"
@@ -38,7 +41,9 @@
 #include "journald/outputs.h"
 #include "journald/projects/archive.h"
 #include "journald/projects/choices.h"
+#include "journald/projects/details.h"
 #include "journald/projects/records.h"
+#include "journald/projects/references.h"
 #include "journald/projects/views.h"
 #include "journald/projects/worktrees.h"
 #include "journald/providers.h"
@@ -58,6 +63,8 @@
 #include "journald/surface/live.h"
 #include "journald/surface/terminals.h"
 #include "journald/surveys.h"
+#include "journald/teams/board.h"
+#include "journald/teams/records.h"
 #include "journald/tickets.h"
 #include "journald/titles.h"
 #include "journald/turns.h"
@@ -69,14 +76,23 @@ static const struct method methods[] = {
 	{ "step.commit_synced", FROM_AGENTD, EFFECT_SYNC, step_commit },
 	{ "step.finish", FROM_AGENTD, EFFECT_SYNC, step_finish },
 
+	{ "engine.list", FROM_MGMTD, EFFECT_READ, engine_list },
+	{ "engine.install", FROM_MGMTD, EFFECT_WRITE, engine_install },
+	{ "engine.login", FROM_MGMTD, EFFECT_WRITE, engine_login },
 	{ "engine.start", FROM_AGENTD, EFFECT_SYNC, engine_start },
 	{ "engine.orders", FROM_AGENTD, EFFECT_WRITE, engine_orders },
 	{ "engine.session", FROM_AGENTD, EFFECT_WRITE, engine_note_session },
 	{ "engine.suspect", FROM_AGENTD, EFFECT_WRITE, engine_note_suspect },
 	{ "engine.steered", FROM_AGENTD, EFFECT_WRITE, engine_note_steer },
+	{ "engine.keep", FROM_AGENTD, EFFECT_WRITE, output_keep_encoded },
 	{ "engine.ask", FROM_AGENTD, EFFECT_SYNC, engine_ask },
 	{ "engine.withdraw", FROM_AGENTD, EFFECT_WRITE, engine_withdraw },
+	{ "engine.call", FROM_AGENTD, EFFECT_SYNC, engine_call },
 	{ "engine.finish", FROM_AGENTD, EFFECT_SYNC, engine_finish },
+
+	{ "teams.get", FROM_MGMTD, EFFECT_READ, teams_get },
+	{ "teams.put", FROM_MGMTD, EFFECT_SYNC, teams_put },
+	{ "board.list", FROM_MGMTD, EFFECT_READ, board_list },
 
 	{ "call.run", FROM_AGENTD, EFFECT_SYNC, call_run },
 	{ "call.ask", FROM_AGENTD, EFFECT_SYNC, call_ask },
@@ -104,7 +120,9 @@ static const struct method methods[] = {
 	{ "changes.turn", FROM_MGMTD, EFFECT_READ, changes_turn },
 	{ "live.read", FROM_MGMTD, EFFECT_READ, live_read },
 	{ "call.authorize", FROM_EGRESSD, EFFECT_WRITE, lease_authorize_call },
-	{ "call.settle", FROM_AGENTD, EFFECT_WRITE, spend_settle },
+	{ "call.relay", FROM_EGRESSD, EFFECT_WRITE, models_reserve },
+	{ "call.settle", FROM_AGENTD | FROM_EGRESSD, EFFECT_WRITE,
+	    spend_settle },
 	{ "usage.report", FROM_MGMTD, EFFECT_READ, usage_report },
 
 	{ "turn.accept", FROM_CHANNELD, EFFECT_SYNC, turn_accept },
@@ -173,6 +191,10 @@ static const struct method methods[] = {
 	{ "choices.change", FROM_MGMTD, EFFECT_SYNC, choices_change },
 	{ "archive.put", FROM_MGMTD, EFFECT_SYNC, archive_conversation },
 	{ "archive.restore", FROM_MGMTD, EFFECT_SYNC, archive_restore },
+	{ "reference.create", FROM_MGMTD, EFFECT_SYNC, reference_create },
+	{ "reference.list", FROM_MGMTD, EFFECT_READ, reference_list },
+	{ "reference.get", FROM_MGMTD, EFFECT_READ, reference_get },
+	{ "details.get", FROM_MGMTD, EFFECT_READ, details_get },
 
 	{ "project.create", FROM_MGMTD, EFFECT_SYNC, project_create },
 	{ "project.list", FROM_MGMTD, EFFECT_READ, project_list },

@@ -326,6 +326,25 @@ static const char *const migrations[] = {
 	" channel INTEGER NOT NULL, at INTEGER NOT NULL, chat TEXT NOT NULL,"
 	" conversation TEXT, problem TEXT NOT NULL);"
 
+	"CREATE TABLE team ("
+	" position INTEGER PRIMARY KEY, lead TEXT UNIQUE, body TEXT NOT NULL);"
+	/*
+	 * An executor's latest task. message is kept while that is queued. owed
+	 * is for a report, and waiter is the lead's call that awaits a stop.
+	 */
+	"CREATE TABLE delegation ("
+	" conversation INTEGER PRIMARY KEY, lead INTEGER NOT NULL,"
+	" hard INTEGER NOT NULL, base TEXT NOT NULL, continued INTEGER NOT "
+	"NULL,"
+	" type TEXT, task TEXT, message TEXT, status TEXT, reason TEXT,"
+	" stopped_by TEXT, accepted_at INTEGER, ended_at INTEGER,"
+	" supplemental INTEGER, retries INTEGER, retry_at INTEGER,"
+	" owed INTEGER NOT NULL DEFAULT 0, waiter TEXT);"
+	"CREATE INDEX delegation_of_lead ON delegation (lead, ended_at);"
+	/* A lead's delegations since the user's last message. */
+	"ALTER TABLE conversation ADD COLUMN delegated INTEGER NOT NULL"
+	" DEFAULT 0;"
+
 	/* Rows of these two last while the turn is live. */
 	"CREATE TABLE engine_turn ("
 	" turn INTEGER PRIMARY KEY, toolbox INTEGER NOT NULL,"
@@ -337,6 +356,7 @@ static const char *const migrations[] = {
 	" input INTEGER, body TEXT, UNIQUE (turn, input));"
 	"CREATE TABLE engine_session ("
 	" conversation INTEGER PRIMARY KEY, id TEXT NOT NULL);"
+	"ALTER TABLE reservation ADD COLUMN relayed INTEGER NOT NULL DEFAULT 0;"
 	/* The engine's own id for it. */
 	"ALTER TABLE request ADD COLUMN ref TEXT;"
 	"ALTER TABLE turn ADD COLUMN retryable INTEGER NOT NULL DEFAULT 0;"
@@ -355,6 +375,25 @@ static const char *const migrations[] = {
 	" created_at INTEGER NOT NULL, deleted_at INTEGER,"
 	/* The one that is making its worktree; why that failed. */
 	" errand INTEGER UNIQUE, problem TEXT);"
+	/* conversation is the target; message, the last that it went with. */
+	"CREATE TABLE reference ("
+	" key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,"
+	" conversation INTEGER NOT NULL, captured_at INTEGER NOT NULL,"
+	" message TEXT, source TEXT NOT NULL, text TEXT NOT NULL);"
+	"CREATE INDEX reference_of_target ON reference (conversation);"
+	"CREATE TABLE statistic ("
+	" conversation INTEGER PRIMARY KEY, figures TEXT NOT NULL);"
+	"ALTER TABLE reservation ADD COLUMN began_at INTEGER;"
+	/* The events that start and end tool calls. */
+	"CREATE TABLE tool_event ("
+	" conversation INTEGER NOT NULL, seq INTEGER NOT NULL, call TEXT,"
+	" ends INTEGER NOT NULL, UNIQUE (conversation, seq));"
+	"CREATE INDEX tool_event_of_call ON tool_event (conversation, call);"
+	"INSERT INTO tool_event SELECT conversation, seq, json ->> 'id',"
+	" json ->> 'type' = 'tool_result' FROM (SELECT conversation, seq,"
+	" CAST(body AS TEXT) AS json FROM event WHERE kind = 'event')"
+	" WHERE iif(json_valid(json), json ->> 'type', '')"
+	" IN ('tool_use_start', 'tool_result');"
 	/* An archive keeps a few members of its last configuration. */
 	"ALTER TABLE conversation ADD COLUMN archived_at INTEGER;"
 	"ALTER TABLE conversation ADD COLUMN kept TEXT;"

@@ -9,7 +9,9 @@
 #include "mgmtd/channels.h"
 #include "mgmtd/checks.h"
 #include "mgmtd/credentials.h"
+#include "mgmtd/details.h"
 #include "mgmtd/devices.h"
+#include "mgmtd/engines.h"
 #include "mgmtd/files.h"
 #include "mgmtd/import.h"
 #include "mgmtd/live.h"
@@ -28,6 +30,7 @@
 #include "mgmtd/status.h"
 #include "mgmtd/supervisor.h"
 #include "mgmtd/swarm.h"
+#include "mgmtd/teams.h"
 #include "mgmtd/terminals.h"
 #include "mgmtd/titles.h"
 #include "mgmtd/usage.h"
@@ -102,6 +105,9 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_POST, "/api/v1/terminals/*/resize", terminals_resize,
 	    ROUTE_BODY | TALK },
 	{ EVHTTP_REQ_GET, "/api/v1/subagents", swarm_tree, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/teams", teams_get, 0 },
+	{ EVHTTP_REQ_PUT, "/api/v1/teams", teams_put, ROUTE_BODY },
+	{ EVHTTP_REQ_GET, "/api/v1/delegations", teams_board, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/requests", requests_list, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/requests/*/answer", requests_answer,
 	    ROUTE_BODY | TALK },
@@ -130,6 +136,13 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_GET, "/api/v1/mcp-servers", mcp_list, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/mcp-servers", mcp_put, ROUTE_BODY },
 	{ EVHTTP_REQ_DELETE, "/api/v1/mcp-servers/*", mcp_remove, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/engines", engines_list, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/engines/*/install", engines_install,
+	    ROUTE_MAYBE_BODY },
+	{ EVHTTP_REQ_POST, "/api/v1/engines/*/update", engines_update,
+	    ROUTE_MAYBE_BODY },
+	{ EVHTTP_REQ_POST, "/api/v1/engines/*/login", engines_login,
+	    ROUTE_MAYBE_BODY },
 	{ EVHTTP_REQ_GET, "/api/v1/providers", providers_list, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/providers", providers_put, ROUTE_BODY },
 	{ EVHTTP_REQ_DELETE, "/api/v1/providers/*", providers_remove, 0 },
@@ -150,6 +163,13 @@ static const struct route admin_routes[] = {
 	    0 },
 	{ EVHTTP_REQ_POST, "/api/v1/conversations/*/unarchive", views_unarchive,
 	    0 },
+	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/references",
+	    views_list_references, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/conversations/*/references",
+	    views_add_reference, ROUTE_BODY | TALK },
+	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/references/*",
+	    views_get_reference, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/calls/*", details_get, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/context", operations_export,
 	    0 },
 	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/outputs/*", outputs_get, 0 },
