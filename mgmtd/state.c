@@ -26,11 +26,19 @@ write_projects(struct exchange *x)
 }
 
 static void
+write_teams(struct exchange *x, const struct record *reply)
+{
+	buffer_add_string(x->out, ",\"teams\":");
+	json_write(x->out, json_object_get(reply->head, "items"));
+	write_projects(x);
+}
+
+static void
 write_terminals(struct exchange *x, const struct record *reply)
 {
 	buffer_add_string(x->out, ",\"terminals\":");
 	json_write(x->out, json_object_get(reply->head, "items"));
-	write_projects(x);
+	exchange_ask_take(x, "teams.get", NULL, write_teams);
 }
 
 /* struct is read first, so the records are at least as new as it says. */

@@ -4,6 +4,7 @@ import pytest
 from support.engines import delta, end
 from support.ndjson import Lines, Terminal
 from support.script import ToolCall
+from support.teams import Team, delegate
 
 pytestmark = pytest.mark.shared
 
@@ -89,6 +90,7 @@ def test_a_console_follows_a_turn_across_restarts(
     console.until(lambda: not console.work)
     assert console.approvals == {}
     assert console.sessions[id]["status"] == "idle"
+    assert console.stats[id]["turns"] == 2
     console.catch_up(conversation)
 
     server.admin.delete(path).expect(200)
@@ -113,6 +115,22 @@ def test_a_change_of_structure_is_announced_but_not_to_dash(
     assert state["terminals"] == [shell.record]
     assert [project["name"] for project in state["projects"]] == ["new"]
     assert state["agents"] == server.admin.get("/agents").expect(200)
+
+
+def test_a_task_that_awaits_its_retry_is_work(
+        server, provider, agent, make_puppet):
+    puppet = make_puppet()
+    console = Console(server)
+    team = Team(server, provider, agent, puppet.agent)
+    executor = {"id": team.ok(delegate("Fix it"))["session"]}
+    run = puppet.opened()
+    run.hear()
+    run.say(end("error", error="overloaded", retryable=True))
+    console.until_work(executor, active=False, retryWaiting=True)
+    assert "teams" in console.changed and executor["id"] in console.sessions
+    assert server.admin.get("/api/v1/state").expect(200)["teams"]
+    server.admin.post(f"/api/v1/conversations/{executor['id']}/cancel")
+    console.until(lambda: not console.work)
 
 
 def test_an_engines_work_shows_its_tool_and_its_stopping(

@@ -5,6 +5,7 @@
 #include "journald/conversations.h"
 #include "journald/events.h"
 #include "journald/peers.h"
+#include "journald/projects/statistics.h"
 #include "journald/projects/views.h"
 #include "journald/requests.h"
 #include "journald/sql.h"
@@ -20,8 +21,8 @@ static json_t *readers;
 static void
 add_statistics(struct request *req, const char *id, int64_t key)
 {
-	json_object_set_new(json_object_get(req->result, "stats"), id,
-	    json_object() /* STATISTICS */);
+	json_object_set_new(
+	    json_object_get(req->result, "stats"), id, statistics_load(key));
 }
 
 static void
