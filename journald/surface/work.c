@@ -40,15 +40,15 @@ work_describe(void)
 	    " (SELECT count(*) FROM request r WHERE r.turn = l.turn"
 	    "  AND state = 'pending'), retry_at NOT NULL"
 	    " FROM (SELECT conversation AS busy FROM lease"
-	    "  UNION SELECT conversation FROM input WHERE waiting AND NOT quiet"
-	    "  UNION SELECT conversation FROM delegation WHERE retry_at NOT "
-	    "NULL)"
+	    "  UNION SELECT conversation FROM input INDEXED BY input_waiting"
+	    "  WHERE waiting AND NOT quiet"
+	    "  UNION SELECT conversation FROM delegation WHERE retry_at)"
 	    " CROSS JOIN conversation c ON c.key = busy"
 	    " LEFT JOIN lease l ON l.conversation = busy"
 	    " LEFT JOIN delegation d ON d.conversation = busy"
 	    " LEFT JOIN engine_turn e ON e.turn = l.turn"
-	    " WHERE kind IN ('user', 'subagent') AND deleted_at IS NULL LIMIT "
-	    "?",
+	    " WHERE kind IN ('user', 'subagent') AND deleted_at IS NULL"
+	    " LIMIT ?",
 	    "b", WORK_MAX);
 	json_t *work = json_object();
 
