@@ -362,6 +362,9 @@ static const char *const migrations[] = {
 	"ALTER TABLE turn ADD COLUMN retryable INTEGER NOT NULL DEFAULT 0;"
 	"ALTER TABLE turn ADD COLUMN unconfirmed INTEGER NOT NULL DEFAULT 0;"
 
+	/* The live stream asks often who has any. */
+	"CREATE INDEX input_waiting ON input (conversation) WHERE waiting;"
+
 	/* A row lasts as long as its toolbox, which description describes. */
 	"CREATE TABLE terminal ("
 	" key INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,"
