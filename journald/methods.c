@@ -60,6 +60,7 @@
 #include "journald/steps.h"
 #include "journald/surface/browsing.h"
 #include "journald/surface/changes.h"
+#include "journald/surface/live.h"
 #include "journald/surface/terminals.h"
 #include "journald/surveys.h"
 #include "journald/teams/board.h"
@@ -117,6 +118,7 @@ static const struct method methods[] = {
 	{ "terminal.changed", FROM_JOURNALD, EFFECT_WRITE, terminal_changed },
 	{ "browsing.visit", FROM_MGMTD, EFFECT_READ, browsing_visit },
 	{ "changes.turn", FROM_MGMTD, EFFECT_READ, changes_turn },
+	{ "live.read", FROM_MGMTD, EFFECT_READ, live_read },
 	{ "call.authorize", FROM_EGRESSD, EFFECT_WRITE, lease_authorize_call },
 	{ "call.relay", FROM_EGRESSD, EFFECT_WRITE, models_reserve },
 	{ "call.settle", FROM_AGENTD | FROM_EGRESSD, EFFECT_WRITE,

@@ -69,7 +69,8 @@ def test_files_are_listed_and_read_only_inside_the_directory(
             server, conversation, path).expect(status)["error"]
 
     site = "--conversation", conversation["id"]
-    assert " 264      picture.txt\n" in server.cli("file", "list", *site).stdout
+    assert "264 picture.txt" in " ".join(
+        server.cli("file", "list", *site).stdout.split())
     assert server.cli("file", "show", "z/deep", *site).stdout == "down"
     assert "not text" in server.cli("file", "show", "blob", *site).stderr
 
@@ -84,6 +85,13 @@ def test_a_secret_is_redacted_even_across_the_cut(server, model):
         secret.ljust(2 ** 19 - 7, ".") + secret)
     text = look(server, conversation, "leak").expect(200)["text"]
     assert text == ("*" * len(secret)).ljust(2 ** 19 - 7, ".") + "*" * 7
+
+    server.admin.post("/api/v1/projects", {
+        "name": "stable", "cwd": str(server.workspace(agent))}).expect(201)
+    server.admin.post("/api/v1/conversations", {
+        "agentId": agent["id"], "project": "stable"}).expect(201)
+    assert server.cli(
+        "file", "show", "leak", "--project", "stable").stdout == text
 
 
 def test_a_turn_has_a_card_of_the_edits_that_succeeded(
