@@ -1,4 +1,5 @@
 """Pinned programs from conda-forge, kept under build/."""
+import fcntl
 import shutil
 import subprocess
 
@@ -12,6 +13,13 @@ INSTALL_SECONDS = 900
 def install(folder, package, program):
     """Return the program's path, or skip the test if nothing can install."""
     prefix = ROOT / "build" / folder
+    # Another worker may be halfway through.
+    with open(f"{prefix}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return _install(prefix, package, program)
+
+
+def _install(prefix, package, program):
     path = prefix / "bin" / program
     if path.exists():
         return path
