@@ -31,6 +31,7 @@ static const struct column fields[] = {
 	{ .title = "Id", .key = "id" },
 	{ .title = "Status", .key = "status" },
 	{ .title = "Created", .key = "registeredAt", .format = display_time },
+	{ .title = "Role", .key = "config.role" },
 	{ .title = "Engine", .key = "config.engine" },
 	{ .title = "Engine options", .key = "config.engineOptions" },
 	{ .title = "Model", .key = "config.model" },
@@ -125,6 +126,11 @@ read_changes(const struct command *c, const json_t *old, json_t *changes,
 		return -1;
 	json_object_update(whole, (json_t *)old);
 	json_object_update(whole, changes);
+	if (engine_model_is_login(json_get_string(changes, "model") ?: "") &&
+	    strcmp(json_get_string(whole, "engine") ?: "native", "native") == 0)
+		return fail(err, ERR_INVALID,
+		    "only an outside engine has a login; give --model "
+		    "PROVIDER/MODEL");
 	return reach_require(whole, old, err);
 }
 

@@ -123,6 +123,7 @@ static const struct {
 } settings[] = {
 	{ "model", "model", lists_read_text },
 	{ "engine", "engine", lists_read_text },
+	{ "role", "role", read_optional },
 	{ "prompt", "systemPrompt", lists_read_text },
 	{ "prompt-file", "systemPrompt", read_file },
 	{ "workspace", "workspace", directory_read },
@@ -252,6 +253,11 @@ const struct flag agent_flags[] = {
 	    .value = "KEY=VALUE",
 	    .help = "An option of that engine; see muster-engines(7)",
 	    .repeats = true,
+	},
+	{
+	    .name = "role",
+	    .value = "TEXT",
+	    .help = "A line that tells a team's lead what the agent is for",
 	},
 	{
 	    .name = "prompt",
