@@ -296,6 +296,7 @@ agent_config_apply(
     json_t *config, json_t *changes, bool admin, struct error *err)
 {
 	bool creating = json_object_size(config) == 0;
+	bool logged_in = engine_logs_in(config);
 
 	if (!json_is_object(changes))
 		return fail(err, ERR_INVALID, "the body must be a JSON object");
@@ -320,6 +321,12 @@ agent_config_apply(
 		else
 			json_object_set(config, m->name, value);
 	}
+
+	/* It grants the login's home and hosts, and spend that has no cap. */
+	if (!admin && !logged_in && engine_logs_in(config))
+		return fail(err, ERR_INVALID,
+		    "an engine's own login can be chosen only through the "
+		    "admin API");
 	return 0;
 }
 
