@@ -17,6 +17,9 @@ char *agent_folder(const char *name);
 /* Inside a sandbox, where Muster puts its own mounts. */
 #define SANDBOX_ROOT "/sandbox"
 
+/* Where a toolbox looks for programs. */
+#define TOOL_PATH "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
+
 /* Whether path is dir or lies below it. Both are absolute and plain. */
 bool path_within(const char *path, const char *dir);
 

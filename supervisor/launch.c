@@ -29,7 +29,6 @@
 #include "supervisor/systemd.h"
 
 #define FOLDERS_MAX (4 + MOUNTS_MAX + SKILL_FOLDERS_MAX)
-#define TOOL_PATH "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 
 /* A toolbox works in the first folder, and a daemon if that is writable. */
 struct folders {

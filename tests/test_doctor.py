@@ -74,8 +74,8 @@ def test_a_sound_server_passes(server, model, agent):
     assert found.pop("limits") in ("ok", "warning")
     assert found.pop("disk") in ("ok", "warning")
     assert found == dict.fromkeys(
-        "server permissions ports keys providers workspaces sandbox database"
-        .split(), "ok")
+        "server permissions ports keys providers workspaces engines sandbox "
+        "database".split(), "ok")
     server.admin.delete(f"/agents/{agent['id']}")
     server.admin.delete(f"/api/v1/providers/{model.partition('/')[0]}")
 

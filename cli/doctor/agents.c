@@ -1,4 +1,6 @@
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/advice.h"
 #include "cli/client.h"
@@ -10,6 +12,7 @@
 #include "common/alloc.h"
 #include "common/engine_settings.h"
 #include "common/json.h"
+#include "common/workspace.h"
 
 static void
 add_user(json_t *users, const char *model, const json_t *agent)
@@ -203,11 +206,40 @@ check_providers(const json_t *agents)
 		    "none has a key or serves an agent");
 }
 
+/* Only if that is sure: our user's rights are not the server's. */
+static bool
+is_absent(const char *program, const json_t *config)
+{
+	json_auto_t *folders = json_words(TOOL_PATH, ":");
+	const json_t *item;
+	size_t i;
+
+	if (strchr(program, '/') != NULL)
+		return *program == '/' && !path_within(program, SANDBOX_ROOT) &&
+		    access(program, F_OK) < 0 && errno == ENOENT;
+	json_array_foreach (json_object_get(config, "env"), i, item)
+		if (strncmp(json_string_value(item), "PATH=", 5) == 0)
+			return false;
+	json_array_foreach (folders, i, item) {
+		char_auto *path = xasprintf(
+		    "%s/%s", json_string_value(item), program);
+
+		if (access(path, F_OK) == 0)
+			return false;
+	}
+	return true;
+}
+
 static void
 check_engine(const json_t *agent, const json_t *engines)
 {
 	const json_t *config = json_object_get(agent, "config");
 	const char *name = json_get_string(config, "engine") ?: "native";
+	const json_t *engine = lookup_in(engines, "name", name);
+	const json_t *own = json_object_get(
+	    json_object_get(config, "engineOptions"), "command");
+	const char *program = json_string_value(
+	    json_array_get(own ?: json_object_get(engine, "command"), 0));
 
 	if (engine_is_missing(engines, config)) {
 		found("engines", VERDICT_FAILED,
@@ -215,14 +247,19 @@ check_engine(const json_t *agent, const json_t *engines)
 		    json_get_string(agent, "name"), name);
 		found_fix("install it");
 		found_muster("engine install %s", name);
-	} else if (strcmp(name, "plain") != 0 &&
-	    lookup_in(engines, "name", name) == NULL) {
+	} else if (strcmp(name, "plain") != 0 && engine == NULL) {
 		found("engines", VERDICT_FAILED,
 		    "agent %s has the engine %s, and there is none",
 		    json_get_string(agent, "name"), name);
 		found_fix(
 		    "give [engine.%s] a command or a package in muster.conf",
 		    name);
+	} else if (program != NULL && is_absent(program, config)) {
+		found("engines", VERDICT_FAILED,
+		    "agent %s has the engine %s, whose program %s is not found",
+		    json_get_string(agent, "name"), name, program);
+		found_fix("install it under /usr/local, or change the engine's "
+			  "command; see muster-engines(7)");
 	}
 }
 
