@@ -33,6 +33,7 @@ static const struct column fields[] = {
 	{ .title = "Protocol", .key = "protocol" },
 	{ .title = "Package", .key = "package" },
 	{ .title = "Command", .key = "command" },
+	{ .title = "Arguments", .key = "arguments" },
 	{ .title = "Models", .key = "models" },
 	{ .title = "APIs", .key = "apis" },
 	{ .title = "Tiers", .key = "tiers" },

@@ -13,6 +13,7 @@ static const struct {
 	{ "protocol", "^(acp|claude|codex|pi|plain|zcode)$",
 	    "acp, claude, codex, pi, plain or zcode" },
 	{ "command", "[^ ]", "a program and its arguments" },
+	{ "arguments", "^", "the arguments that make it speak its protocol" },
 	{ "login", "^", "the arguments that make it log in" },
 	{ "package", "^(@[a-z0-9][a-z0-9._-]*/)?[a-z0-9][a-z0-9._-]*$",
 	    "the name of an npm package" },

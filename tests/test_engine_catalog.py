@@ -99,10 +99,35 @@ def test_a_missing_engine_is_noticed_and_fails_its_turn(server, chat):
     assert "codex" in muster(server, "agent", "list").stdout
     assert remedy in chat.turn(server.create_conversation(agent))[-1]["error"]
     assert remedy in server.cli("engine", "login", "codex").stdout
-    [finding] = [check for check in json.loads(
+    assert "only an outside engine" in server.cli(
+        "agent", "create", unique("a"), "--model", "login").stderr
+
+    other = server.create_agent("login", engine="other")["name"]
+    assert "is not found" in server.cli("engine", "login", "other").stdout
+    findings = {check["detail"].split()[1]: check for check in json.loads(
         server.cli("--json", "doctor").stdout)["checks"]
-        if check["check"] == "engines"]
-    assert finding["commands"][0].endswith(remedy)
+        if check["check"] == "engines"}
+    assert findings[name]["commands"][0].endswith(remedy)
+    assert "other-agent is not found" in findings[other]["detail"]
+
+
+def test_a_role_is_set_shown_and_removed(server):
+    name = unique("coder")
+    muster(server, "agent", "create", name, "--engine", "other",
+           "--role", "Fixes bugs")
+    assert "Fixes bugs" in muster(server, "agent", "show", name).stdout
+    assert "200 characters" in server.cli(
+        "agent", "edit", name, "--role", "x" * 201).stderr
+    edited = muster(server, "--json", "agent", "edit", name, "--role", "")
+    assert "role" not in json.loads(edited.stdout)["config"]
+
+
+def test_the_chat_token_cannot_give_an_agent_the_login(server, model):
+    path = f"/agents/{server.create_agent(model, engine='other')['id']}"
+    assert "only through the admin API" in server.mobile.put(
+        path, {"model": "login"}).expect(400)["error"]
+    server.admin.put(path, {"model": "login"}).expect(200)
+    server.mobile.put(path, {"model": "login:big"}).expect(200)
 
 
 def test_a_login_is_for_that_engines_agents_without_a_key(

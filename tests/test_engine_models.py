@@ -128,6 +128,20 @@ def test_a_call_that_outlasts_its_turn_is_counted_in_full(engine, provider):
         OUTPUT_TOKENS, 0)
 
 
+def test_an_option_chooses_no_provider(
+        server, make_puppet, model, provider, chat):
+    wish = {"provider": model.partition("/")[0], "model": model}
+    puppet = make_puppet(model="login", options=wish)
+    chat.start(server.create_conversation(puppet.agent))
+    run = puppet.opened()
+    run.hear(type="turn")
+    assert "provider" not in run.spec
+    assert "only for an engine whose model is PROVIDER/MODEL" in run.shell(
+        "curl -s --json {} http://model.muster.internal/v1/messages")[1]
+    run.say(end())
+    assert outcome(chat.finish()) == "completed" and not provider.requests
+
+
 def test_a_provider_that_the_engine_cannot_use_fails_the_turn(
         server, make_puppet, model, chat):
     for engine, name, reason in (

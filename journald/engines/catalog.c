@@ -180,8 +180,8 @@ engine_load(const char *name, struct error *err)
 		return NULL;
 	}
 	return json_pack(
-	    "{s:s,s:s,s:o,s:o?,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:b}", "name",
-	    name, "title", e->title ?: name, "protocol",
+	    "{s:s,s:s,s:o,s:o?,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:b}",
+	    "name", name, "title", e->title ?: name, "protocol",
 	    text_of(name, "protocol", e->protocol), "package",
 	    json_string(package ?: e->package), "wantedVersion",
 	    text_of(name, "version", "latest"), "command",
@@ -190,7 +190,8 @@ engine_load(const char *name, struct error *err)
 		    e->command ?:
 				 "",
 		" "),
-	    "login", words_of(name, "login", e->login, " "), "hosts",
+	    "arguments", words_of(name, "arguments", NULL, " "), "login",
+	    words_of(name, "login", e->login, " "), "hosts",
 	    words_of(name, "hosts", NULL, " ,"), "loginHosts",
 	    words_of(name, "login_hosts", e->login_hosts, " ,"), "apis",
 	    words_of(name, "apis", e->apis, " ,"), "tiers",
@@ -317,7 +318,7 @@ engine_command(const json_t *engine)
 	char_auto *program = xasprintf("%s/current/run", folder);
 
 	return json_array_size(command) > 0 ?
-	    json_incref(command) :
+	    json_copy(command) :
 	    json_pack("[o]", json_clean_string(program, strlen(program)));
 }
 
@@ -326,10 +327,15 @@ add_command(json_t *spec, const json_t *engine, const json_t *options)
 {
 	json_t *own = json_object_get(options, "command");
 
-	json_object_set_new(
-	    spec, "command", json_incref(own) ?: engine_command(engine));
-	if (own == NULL &&
-	    json_array_size(json_object_get(engine, "command")) == 0)
+	if (own != NULL) {
+		json_object_set(spec, "command", own);
+		return;
+	}
+
+	json_t *command = engine_command(engine);
+	json_array_extend(command, json_object_get(engine, "arguments"));
+	json_object_set_new(spec, "command", command);
+	if (json_array_size(json_object_get(engine, "command")) == 0)
 		json_object_set_new(spec, "missing",
 		    json_sprintf(
 			"it is not installed; run `muster engine install %s`",

@@ -42,11 +42,16 @@ need_node() {
 	    unreachable Node.js node_url
 	echo "${line%% *}  node.tgz" | sha256sum --status -c ||
 	    die "the archive of Node.js does not match its checksum"
+	rm -rf node
 	mkdir node
 	tar -xzf node.tgz -C node --strip-components 1 --no-same-owner
 	rm -rf node.tgz node/include node/share
 	hash -r
 	has_node "$1" || die "$node_url gave no working Node.js $1 or later"
+}
+
+runs() {
+	timeout 120 "$1/run" --version </dev/null 9<&-
 }
 
 is_native() {
@@ -120,7 +125,9 @@ need_node $NODE_FOR_NPM
 version=$(npm view "$package@$wanted" version </dev/null | tail -n 1) ||
     unreachable "$package@$wanted" registry
 [[ $version =~ ^[A-Za-z0-9.+-]{1,64}$ ]] || die "$package has no one version $wanted"
-if [ "$version" = "${previous%@*}" ]; then
+
+# One that no longer runs, as when the system's Node.js has gone, is made anew.
+if [ "$version" = "${previous%@*}" ] && runs "$folder/current" &>/dev/null; then
 	echo "$name $version is installed already."
 	exit 0
 fi
@@ -129,7 +136,7 @@ echo "Fetching $package@$version"
 npm install --prefix . --ignore-scripts --no-audit --no-fund \
     "$package@$version" </dev/null || unreachable "$package@$version" registry
 write_run
-timeout 120 "$PWD/run" --version </dev/null 9<&- || die "$name $version does not run here"
+runs "$PWD" || die "$name $version does not run here"
 
 cd "$folder"
 release=$version@$RANDOM$RANDOM

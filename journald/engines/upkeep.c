@@ -13,9 +13,9 @@
 
 #define ARGUMENTS_MAX 4096 /* bytes */
 
-#define LOGIN_SCRIPT                                                       \
-	"command -v \"$1\" >/dev/null && exec \"$@\"; echo \"muster: " \
-	"engine $0 is not installed; run 'muster engine install $0'\"; exit 1"
+#define LOGIN_SCRIPT                                                         \
+	"command -v \"$1\" >/dev/null && exec \"$@\"; echo \"muster: $0\"; " \
+	"exit 1"
 
 EMBED(install_script, "journald/engines/install.sh");
 
@@ -29,6 +29,13 @@ named_engine(const struct request *req, struct error *err)
 	fail(err, ERR_INVALID,
 	    "the native engine is built in, and uses providers' keys");
 	return NULL;
+}
+
+static bool
+is_fetched(const json_t *engine)
+{
+	return json_get_string(engine, "package") != NULL &&
+	    json_array_size(json_object_get(engine, "command")) == 0;
 }
 
 static int
@@ -45,7 +52,8 @@ open_terminal(struct request *req, const char *job, const json_t *command,
 	char_auto *workspace = data_path(own);
 
 	/* The usual scratch directory is open to other engines' terminals. */
-	json_object_set_new(config, "workspace", json_clean_string(workspace, strlen(workspace)));
+	json_object_set_new(config, "workspace",
+	    json_clean_string(workspace, strlen(workspace)));
 	return terminal_open(req,
 	    &(struct terminal){ .title = title,
 		.command = command,
@@ -81,8 +89,7 @@ engine_install(struct request *req, struct error *err)
 	if (!text_matches(version, ENGINE_VERSION_PATTERN))
 		return fail(
 		    err, ERR_INVALID, "version must be " ENGINE_VERSION_WANTED);
-	if (json_get_string(engine, "package") == NULL ||
-	    json_array_size(json_object_get(engine, "command")) > 0)
+	if (!is_fetched(engine))
 		return fail(err, ERR_CONFLICT,
 		    "engine %s runs a command that you provide, and not an npm "
 		    "package; see [engine.%s] in muster-engines(7)",
@@ -133,8 +140,15 @@ engine_login(struct request *req, struct error *err)
 		return -1;
 
 	json_auto_t *program = engine_command(engine);
+	char_auto *absent = is_fetched(engine) ?
+	    xasprintf(
+		"engine %s is not installed; run 'muster engine install %s'",
+		name, name) :
+	    xasprintf("the program of engine %s is not found; see command in "
+		      "muster-engines(7)",
+		name);
 	json_auto_t *command = json_pack("[ssssO]", "bash", "-c", LOGIN_SCRIPT,
-	    name, json_array_get(program, 0));
+	    absent, json_array_get(program, 0));
 	json_array_extend(command, arguments);
 
 	json_auto_t *agent = json_pack(

@@ -1,5 +1,4 @@
 """`muster engine install`, with the real npm and a registry of our own."""
-import hashlib
 import io
 import json
 import pathlib
@@ -10,13 +9,34 @@ import tarfile
 
 import pytest
 
+from support.chat import outcome, text_of
+from support.real_engines import _node_release
 from support.web_server import WebServer
 
 ARCH = {"x86_64": "x64", "aarch64": "arm64"}[platform.machine()]
-NODE = f"node-v22.99.0-linux-{ARCH}"
 SYSTEM_NODE = shutil.which("node", path="/usr/local/bin:/usr/bin")
 
-pytestmark = pytest.mark.skipif(not SYSTEM_NODE, reason="needs Node.js")
+# Speaks the protocol "plain", and says which Node.js runs it.
+TELLER = b"""
+const say = (event) => console.log(JSON.stringify(event));
+require('readline').createInterface(process.stdin).on('line', (line) => {
+  if (JSON.parse(line).type == 'open')
+    return say({type: 'session', state: 'ready', sessionId: 'one'});
+  const {versions, execPath, argv} = process;
+  say({type: 'delta', text: `${versions.node} ${execPath} ${argv[2]}`});
+  say({type: 'turn/end', reason: 'done'});
+});
+"""
+
+
+def is_new_enough(node_version):
+    return tuple(map(int, node_version.lstrip("v").split("."))) >= (22, 19)
+
+
+needs_an_old_node = pytest.mark.skipif(
+    bool(SYSTEM_NODE) and is_new_enough(
+        subprocess.check_output([SYSTEM_NODE, "--version"], text=True)),
+    reason="the system's Node.js is new enough, so none is fetched")
 
 
 def tarball(folder, files):
@@ -30,17 +50,11 @@ def tarball(folder, files):
 
 
 class Mirror(WebServer):
-    """Its Node.js is the system's, under a newer name."""
+    """Of npm, and of nodejs.org, whose Node.js is conda-forge's here."""
 
     def __init__(self):
         super().__init__()
-        node = tarball(NODE, {"bin/node": (
-            '#!/bin/sh\n[ "$1" != --version ] || exec echo v22.99.0\n'
-            f'exec {SYSTEM_NODE} "$@"\n').encode()})
-        self.packages, self.files = {}, {
-            f"/{NODE}.tar.gz": node,
-            "/SHASUMS256.txt":
-                f"{hashlib.sha256(node).hexdigest()}  {NODE}.tar.gz\n".encode()}
+        self.packages, self.files = {}, dict(_node_release())
 
     def publish(self, name, version, files, **members):
         manifest = {"name": name, "version": version} | members
@@ -68,7 +82,8 @@ def mirror():
 def server(make_server, mirror):
     return make_server({
         "engines.registry": mirror.url, "engines.node_url": mirror.url,
-        "engine.mine.package": "mine"}).start()
+        "engine.mine.package": "mine", "engine.mine.protocol": "plain",
+        "engine.mine.arguments": "--serve"}).start()
 
 
 def engine(server, *words):
@@ -115,3 +130,31 @@ def test_a_native_executable_is_run_without_its_launcher(server, mirror):
                    optionalDependencies={f"mine-linux-{ARCH}": "1.0.0"})
     assert engine(server, "install", "mine")[0] == 0
     assert (server.data / "engines/mine/current/run").read_bytes() == program
+
+
+@needs_an_old_node
+def test_a_script_gets_a_node_that_its_toolbox_can_run(server, mirror):
+    mirror.publish("mine", "1.0.0", {"cli.js": TELLER}, bin="cli.js")
+    assert "Fetching node-v22" in engine(server, "install", "mine")[1]
+    shutil.rmtree(server.data / "engines/mine/current/node")
+    assert "Installed mine 1.0.0" in engine(server, "install", "mine")[1]
+
+    agent = server.create_agent("login", engine="mine")
+    frames = server.chat().turn(server.create_conversation(agent))
+    assert outcome(frames) == "completed"
+    node_version, path, argument = text_of(frames).split()
+    assert is_new_enough(node_version) and argument == "--serve"
+    assert path.startswith("/sandbox/engine/1.0.0@")
+
+
+@needs_an_old_node
+def test_a_node_that_fails_its_checksum_is_refused(server, mirror):
+    mirror.publish("mine", "1.0.0", {"cli.js": TELLER}, bin="cli.js")
+    [archive] = [path for path in mirror.files if path.startswith("/node-")]
+    mirror.files[archive] = tarball("node", {"bin/node": b"another"})
+    status, output = engine(server, "install", "mine")
+    assert status == 1 and "does not match its checksum" in output
+
+    del mirror.files["/SHASUMS256.txt"]
+    assert "the setting node_url" in engine(server, "install", "mine")[1]
+    assert not list((server.data / "engines/mine").iterdir())
