@@ -16,6 +16,7 @@ from support.server import ROOT
 from support.teams import Team, delegate
 from support.telegram import FakeTelegram
 from support.wait import until
+from support.web_server import WebServer
 
 pytestmark = pytest.mark.shared
 
@@ -104,6 +105,17 @@ def use_console(server, conversation):
     shell.ending()
     server.admin.delete(shell.path)
     Lines(server, f"{PREFIX}/live").close()
+
+
+def use_engines(server):
+    server.admin.get(f"{PREFIX}/engines")
+    with WebServer() as mirror:
+        mirror.serve = lambda visit: visit.answer(404, b"{}")
+        server.reload(
+            {"engines.registry": mirror.url, "engines.node_url": mirror.url})
+        for verb in "install", "update", "login":
+            made = server.admin.post(f"{PREFIX}/engines/pi/{verb}", {}).json
+            server.admin.delete(f"{PREFIX}/terminals/{made['id']}")
 
 
 def use_projects(server, conversation):
@@ -197,6 +209,7 @@ def test_every_described_operation_works(
     server.admin.delete(f"{notes}/n")
     assert server.admin.get(f"{PREFIX}/search?query=hello").json["items"]
     use_console(server, conversation)
+    use_engines(server)
     use_channels(server, provider, conversation)
     use_import(server, model)
     schedule = f"{PREFIX}/schedules/" + server.admin.post(
