@@ -69,7 +69,7 @@ def test_each_process_reaches_what_the_manual_says(server, pids, table):
                 if writable} == writes, role
         assert {path for path, writable in folders.items() if not writable} \
             == {f"run/{link}" for link in links} | (
-                {"logs"} if role == "mgmtd" else set()), role
+                {"logs", "engines"} if role == "mgmtd" else set()), role
         shared = os.path.samefile(
             f"/proc/{pids[role]}/ns/net", "/proc/self/ns/net")
         assert network == {"yes" if shared else "no"}, role
