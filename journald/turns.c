@@ -500,11 +500,13 @@ stop_between_turns(struct request *req)
 	    " WHERE id = ? AND ended_at IS NULL",
 	    "s", json_get_string(req->params, "conversationId"));
 
-	if (executor != 0)
-		executor_stop(req, executor, "user");
+	if (executor == 0)
+		return;
+	executor_stop(req, executor, "user");
+	reply_take(req, json_pack("{s:b}", "betweenTurns", true));
 }
 
-/* The reply is empty if no such turn was live. */
+/* The reply has no turn if none such was live. */
 int
 turn_cancel(struct request *req, struct error *err)
 {

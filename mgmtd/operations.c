@@ -56,7 +56,8 @@ reply_cancelled(struct exchange *x, const struct record *reply)
 {
 	exchange_reply_take(x, 200,
 	    json_pack("{s:b}", "cancelled",
-		json_get_integer(reply->head, "turn") != 0));
+		json_get_integer(reply->head, "turn") != 0 ||
+		    json_get_bool(reply->head, "betweenTurns")));
 }
 
 void

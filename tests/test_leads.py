@@ -88,7 +88,14 @@ def test_a_task_runs_with_its_roles_grants_and_is_reported_once(
     team.wait_for(session, status="done")
     [report] = team.reports()
     assert "Fixed." in report and "Let me see." not in report
-    assert [e["session"] for e in team.events("report")] == [session]
+    [event] = team.events("report")
+    reference = server.admin.get(
+        f"/api/v1/conversations/{team.conversation['id']}"
+        f"/references/{event['referenceId']}").expect(200)
+    assert event["session"] == reference["source"]["conversationId"] == session
+    assert reference["messages"][0]["text"] == "Fixed."
+    assert server.admin.get(f"/api/v1/conversations/{session}").expect(200)[
+        "source"]["leadSessionId"] == team.conversation["id"]
     assert (server.workspace(agent) / "bug").read_text() == "fixed\n"
     first = staff.requests[0]
     assert first.text("system").startswith("You fix.")
@@ -160,6 +167,21 @@ def test_a_task_is_cancelled_unless_its_leads_turn_is_done(
     team.chat.turn(team.conversation)
     assert "never started" in team.events("delegation_note")[0]["text"]
     assert (staff.requests, team.reports()) == ([], [])
+
+
+def test_the_user_can_cancel_a_task_that_has_not_started(
+        server, provider, staff, team):
+    provider.reply(delegate("Fix it"))
+    gate = provider.hold()
+    team.start()
+    gate.wait()
+    [session] = team.board()
+    assert server.admin.post(
+        f"/api/v1/conversations/{session}/cancel").expect(200)["cancelled"]
+    gate.release()
+    team.chat.finish()
+    assert team.board()[session]["status"] == "cancelled"
+    assert staff.requests == []
 
 
 def test_passing_faults_are_retried_five_times_and_the_user_can_take_over(

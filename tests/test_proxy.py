@@ -12,6 +12,7 @@ from support.island import PRIVATE, PUBLIC, Site, give_names, island
 from support.network import HOST, Authority, Proxy, Relay
 from support.script import ToolCall
 from support.server import Server
+from support.teams import Team, delegate
 from support.tools import Tools
 from support.wait import PATIENCE, until
 
@@ -450,3 +451,23 @@ def test_a_host_is_allowed_for_a_conversation_and_its_sub_agents(
     turn = chat.start(server.create_conversation(agent))
     chat.until_event("question")
     chat.cancel(turn)
+
+
+def test_a_host_that_a_lead_was_allowed_is_not_its_executors(
+        server, provider, agent, site):
+    visit = ToolCall("bash", {"command": f"curl -sS -m 5 {site.url}"})
+    member = server.create_agent(agent["config"]["model"])
+    team = Team(server, provider, agent, member)
+    provider.reply(visit)
+    provider.reply(delegate("Visit it"))
+    provider.reply("Waiting.")
+    provider.reply(visit)
+    turn = team.start()
+    [question] = events(team.chat.until_event("question"), "question")
+    team.chat.send({"type": "answer", "id": turn, "questionId": question["id"],
+                    "answer": "Allow for this conversation"})
+    team.chat.finish()
+    [session] = team.board()
+    team.wait_for(session, condition="waiting for the user")
+    assert len(site.seen) == 1
+    server.admin.post(f"/api/v1/conversations/{session}/cancel").expect(200)

@@ -9,6 +9,7 @@
 #include "journald/projects/statistics.h"
 #include "journald/projects/views.h"
 #include "journald/sql.h"
+#include "journald/teams/board.h"
 
 #define PAGE_BYTES (RECORD_MAX / 2)
 
@@ -42,7 +43,8 @@ conversation_describe(int64_t key)
 	    " AS parentId, (SELECT t.id FROM lease l JOIN turn t"
 	    "  ON t.key = l.turn WHERE l.conversation = c.key) AS activeTurnId,"
 	    " (SELECT count(*) FROM input WHERE conversation = c.key"
-	    "  AND waiting) AS queued, preview, c.created_at AS createdAt,"
+	    "  AND waiting AND NOT quiet) AS queued, preview, c.created_at AS "
+	    "createdAt,"
 	    " updated_at AS updatedAt, iif(status = 'archived',"
 	    "  coalesce(archived_at, updated_at), NULL) AS archivedAt"
 	    " FROM conversation c LEFT JOIN project p ON p.key = place"
@@ -55,7 +57,7 @@ conversation_describe(int64_t key)
 	json_t *view = sql_row_json(q), *own = sql_json(q, 0);
 	json_auto_t *config = shown_config(key);
 	json_object_update_new(view,
-	    json_pack("{s:s,s:s?,s:s?,s:s?,s:s,s:b,s:o,s:I,s:o}", "engine",
+	    json_pack("{s:s,s:s?,s:s?,s:s?,s:s,s:b,s:o,s:I,s:o,s:o?}", "engine",
 		json_get_string(config, "engine") ?: "native", "cwd",
 		json_get_string(config, "workspace"), "model",
 		json_get_string(config, "model"), "thinking",
@@ -63,7 +65,7 @@ conversation_describe(int64_t key)
 		json_get_string(config, "tier") ?: "workspace", "leadMode",
 		!json_is_false(json_object_get(own, "leadMode")), "own", own,
 		"lastSeq", events_last_seq(key), "statistics",
-		statistics_load(key)));
+		statistics_load(key), "source", board_source(key)));
 	return view;
 }
 

@@ -68,6 +68,15 @@ board_entry(int64_t key, int64_t now)
 	return entry;
 }
 
+json_t *
+board_source(int64_t key)
+{
+	json_t *entry = board_entry(key, 0);
+
+	json_object_del(entry, "elapsedMs");
+	return entry;
+}
+
 #define OF_LEADS                                                             \
 	" (?1 = 0 OR lead = ?1) AND (?2 IS NULL OR lead IN (SELECT key FROM" \
 	" conversation JOIN team t ON t.lead = agent WHERE body ->> 'id' = " \

@@ -12,4 +12,7 @@ tool_fn board_tool;
 /* A Delegation of api/openapi.json; NULL if the conversation is no executor. */
 json_t *board_entry(int64_t conversation, int64_t now);
 
+/* The same without what changes by the clock, for a conversation's record. */
+json_t *board_source(int64_t conversation);
+
 #endif

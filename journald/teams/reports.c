@@ -8,6 +8,7 @@
 #include "journald/children/scan.h"
 #include "journald/conversations.h"
 #include "journald/notifications.h"
+#include "journald/projects/references.h"
 #include "journald/sql.h"
 #include "journald/teams/board.h"
 #include "journald/teams/reports.h"
@@ -77,6 +78,18 @@ body_of(const json_t *d, const json_t *finished)
 	    said);
 }
 
+/* A reply that is too long for a reference is still in the report. */
+static json_t *
+reference_to_reply(struct request *req, int64_t executor, const json_t *d)
+{
+	error_auto err = { 0 };
+	char_auto *id = json_get_equals(d, "status", "done") ?
+	    reference_capture(req, executor, lead_of(executor), &err) :
+	    NULL;
+
+	return json_string(id);
+}
+
 void
 executor_report(struct request *req, int64_t executor, json_t *finished)
 {
@@ -103,9 +116,10 @@ executor_report(struct request *req, int64_t executor, json_t *finished)
 	json_auto_t *d = board_entry(executor, req->now);
 	char_auto *summary = summary_of(d);
 	char_auto *text = body_of(d, finished);
-	json_auto_t *origin = json_pack("{s:s,s:O,s:s,s:O}", "type", "report",
-	    "session", json_object_get(d, "session"), "reportId",
-	    uuid_new().text, "status", json_object_get(d, "status"));
+	json_auto_t *origin = json_pack("{s:s,s:O,s:s,s:O,s:o*}", "type",
+	    "report", "session", json_object_get(d, "session"), "reportId",
+	    uuid_new().text, "status", json_object_get(d, "status"),
+	    "referenceId", reference_to_reply(req, executor, d));
 	notification_add(req,
 	    &(struct notification){
 		lead, executor, summary, text, finished, .note = origin });
