@@ -23,7 +23,7 @@ from .provider import FakeProvider
 from .server import ROOT, Server
 from .web_server import WebServer
 
-INSTALL_SECONDS = 600
+INSTALL_SECONDS = 300
 CACHE = ROOT / "build/engines"
 
 ENGINES = {
@@ -44,6 +44,12 @@ def _node_release():
     return {f"/{name}": packed, "/SHASUMS256.txt": sums.encode()}
 
 
+def _npm_setting(name):
+    value = subprocess.check_output(
+        ["npm", "config", "get", name], text=True).strip()
+    return "" if value == "null" else value
+
+
 def _cached(engine):
     return CACHE / f"{engine.name}-{engine.VERSION}"
 
@@ -53,10 +59,9 @@ def fetch(engine):
     if _cached(engine).exists():
         return
     files = _node_release() if engine.NEEDS_NODE else {}
-    registry = subprocess.check_output(
-        ["npm", "config", "get", "registry"], text=True).strip()
     with WebServer() as mirror, contextlib.closing(Server({
-            "engines.registry": registry,
+            "engines.registry": _npm_setting("registry"),
+            "network.ca_file": _npm_setting("cafile"),
             "engines.node_url": mirror.url})) as server:
         mirror.serve = lambda visit: visit.answer(200, files[visit.path])
         subprocess.run(
