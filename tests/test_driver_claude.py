@@ -140,7 +140,8 @@ def test_claude_fails_loses_its_session_and_leaves_its_plan(
     conversation = server.create_conversation(puppet.agent)
     chat.start(conversation)
     run = opened(puppet)
-    assert "--permission-mode=plan" in run.arguments
+    assert {"--permission-mode=plan",
+            '--settings={"useAutoModeDuringPlan":false}'} <= set(run.arguments)
     run.say(result(prompted(run), is_error=True, api_error_status=503,
                    result="API Error: 503"))
     assert failure(chat) == ("engine claude: API Error: 503", True)

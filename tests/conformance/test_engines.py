@@ -137,6 +137,16 @@ def test_a_turn_an_approval_a_denial_a_stop_and_a_resume(
     assert ROLE in mock.heard()
 
 
+def test_the_plan_tier_runs_commands_unasked_and_changes_nothing(
+        engine, server, mock, chat):
+    agent = create_agent(server, engine, mock, tier="plan")
+    mock.reply(engine.shell("touch x; echo sum-$((6 * 7))"))
+    chat.start(server.create_conversation(agent), "Look.")
+    [(_, output, _)] = rows(completed(chat))
+    assert "Read-only file system" in output and "sum-42" in output
+    assert not (server.workspace(agent) / "x").exists()
+
+
 QUESTIONS = {"questions": [
     {"question": question, "header": "Lamp", "options": [
         {"label": label, "description": "As it says"} for label in "AB"]}

@@ -66,14 +66,19 @@ use_provider(struct launch *l, const json_t *provider, const char *model)
 
 /*
  * The mode "auto" would spend a model call on each command, to guard what the
- * sandbox guards already.
+ * sandbox guards already. "plan" borrows that check unless told not to, and
+ * fails the turn with a provider that lacks it.
  */
 static void
 choose_mode(struct launch *l, const json_t *spec)
 {
-	if (json_get_equals(spec, "tier", "plan"))
+	if (json_get_equals(spec, "tier", "plan")) {
 		add_option(l, "--permission-mode", "plan");
-	else if (spec_asks(spec))
+		add_option(
+		    l, "--settings", "{\"useAutoModeDuringPlan\":false}");
+		if (!spec_asks(spec))
+			add_option(l, "--allowedTools", ORDINARY_TOOLS);
+	} else if (spec_asks(spec))
 		add_option(l, "--permission-mode", "manual");
 	else if (json_get_equals(spec, "tier", "full"))
 		add_option(l, "--permission-mode", "bypassPermissions");
