@@ -115,6 +115,11 @@ start(const struct control_message *request, struct error *err)
 	p = process_start(ROLE_TOOLBOX, control_get(request, "name"),
 	    control_get(request, "agent"), request, err);
 
+	/* Or a new terminal would seem to have ended, until it said otherwise.
+	 */
+	if (p != NULL)
+		p->has_jobs = pool == POOL_TERMINALS;
+
 	struct control_message *m = control_message("variables");
 	for (size_t i = 0; i < nitems(passed); i++)
 		control_put_all(m, passed[i], request);

@@ -6,7 +6,7 @@ import pytest
 from support.chat import events, outcome, text_of
 from support.driving import (
     IMAGE, PIXEL, answer, changed, completed, failure, rows, steer, thoughts,
-    usage)
+    usage, judgement)
 from support.teams import add_team
 from support.wait import until
 
@@ -140,7 +140,8 @@ def test_an_operators_engine_works_asks_and_stops(server, make_puppet, chat):
         call("d", "failed", "No.", title="Edit", kind="edit",
              locations=[{"path": "no.c"}]),
         update("plan", entries=[{"content": "Dig", "status": "completed"}]))
-    end(run, usage={"inputTokens": 5, "outputTokens": 2, "cachedReadTokens": 3})
+    end(run, usage={
+        "inputTokens": 5, "outputTokens": 2, "cachedReadTokens": 3})
     frames = completed(chat)
     assert (text_of(frames), thoughts(frames)) == ("One.", "Hm.")
     assert rows(frames) == [("execute", "x.c", False), ("edit", "", False),
@@ -174,15 +175,15 @@ def test_an_engine_fails_resumes_and_loses_its_session(
     assert (run.arguments, prompted(run)) == (
         ["--role", "Be brief."], ["Hello"])
     refuse(run, run.prompt, -32603, "Error", data={"details": "No disk"})
-    assert failure(chat) == ("engine other: Error: No disk", False)
+    assert judgement(server, chat) == ("engine other: Error: No disk", False)
 
     chat.start(conversation, images=[IMAGE])
-    assert "it takes no images" in failure(chat)[0]
+    assert "it takes no images" in failure(chat)
 
     chat.start(conversation)
     prompted(run)
     refuse(run, run.prompt, -32000, "Who are you?")
-    assert "`muster engine login other`" in failure(chat)[0]
+    assert "`muster engine login other`" in failure(chat)
 
     chat.start(conversation)
     run = initialized(puppet)
@@ -200,7 +201,7 @@ def test_an_engine_fails_resumes_and_loses_its_session(
     chat.start(conversation)
     prompted(run)
     run.exit(1)
-    assert "status 1" in failure(chat)[0]
+    assert "status 1" in failure(chat)
     chat.start(conversation)
     run = initialized(puppet, RESUMES)
     refuse(run, run.hear(method="session/resume"), -32603, "Internal error")
@@ -294,14 +295,14 @@ def test_gemini_leads(server, make_puppet, agent, chat):
     chat.start(conversation)
     prompted(run)
     refuse(run, run.prompt, 503, "Busy")
-    assert failure(chat) == ("engine gemini: Busy", True)
+    assert judgement(server, chat) == ("engine gemini: Busy", True)
 
     chat.start(server.create_conversation(puppet.agent))
     run = initialized(puppet)
     settings = json.loads(read(run, "~/.gemini/settings.json"))
     assert settings["login"] == "kept" and "context" in settings
     refuse(run, run.hear(method="session/new"), -32000, "No key")
-    assert "`muster engine login gemini`" in failure(chat)[0]
+    assert "`muster engine login gemini`" in failure(chat)
 
 
 def test_codebuddy_asks_questions(server, make_puppet, chat):
@@ -330,7 +331,7 @@ def test_codebuddy_asks_questions(server, make_puppet, chat):
     completed(chat)
 
     chat.start(conversation, "/compact")
-    assert "cannot be told to compact" in failure(chat)[0]
+    assert "cannot be told to compact" in failure(chat)
 
 
 def test_dsh_picks_its_model_by_name(server, make_puppet, chat):
@@ -342,7 +343,7 @@ def test_dsh_picks_its_model_by_name(server, make_puppet, chat):
     conversation = server.create_conversation(puppet.agent)
     chat.start(conversation)
     opened(puppet, configOptions=[models("V3")])
-    assert "it has no model V4; it offers opaque" in failure(chat)[0]
+    assert "it has no model V4; it offers opaque" in failure(chat)
 
     chat.start(conversation)
     run = opened(puppet, configOptions=[models("V4")])

@@ -4,7 +4,7 @@ import pytest
 from support.chat import events, outcome, text_of
 from support.driving import (
     IMAGE, PIXEL, answer, changed, completed, failure, rows, steer, thoughts,
-    usage)
+    usage, judgement)
 
 pytestmark = pytest.mark.shared
 
@@ -143,12 +143,12 @@ def test_claude_fails_loses_its_session_and_leaves_its_plan(
     assert "--permission-mode=plan" in run.arguments
     run.say(result(prompted(run), is_error=True, api_error_status=503,
                    result="API Error: 503"))
-    assert failure(chat) == ("engine claude: API Error: 503", True)
+    assert judgement(server, chat) == ("engine claude: API Error: 503", True)
 
     chat.start(conversation)
     prompted(run)
     run.say(said("text", "Not logged in", error="authentication_failed"))
-    assert "`muster engine login claude`" in failure(chat)[0]
+    assert "`muster engine login claude`" in failure(chat)
 
     turn = chat.start(conversation)
     run = puppet.started()
@@ -179,7 +179,7 @@ def test_qoder_has_no_deltas_and_queues_a_steer(server, make_puppet, chat):
     puppet.started().say(
         said("text", "Please log in", error="authentication_failed"),
         result(is_error=True))
-    assert "`muster engine login qoder`" in failure(chat)[0]
+    assert "`muster engine login qoder`" in failure(chat)
 
     chat.start(conversation)
     run = opened(puppet)

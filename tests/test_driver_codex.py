@@ -4,7 +4,7 @@ import pytest
 from support.chat import events, outcome, text_of
 from support.driving import (
     IMAGE, PIXEL, answer, changed, completed, failure, rows, steer, thoughts,
-    usage)
+    usage, judgement)
 
 pytestmark = pytest.mark.shared
 
@@ -66,7 +66,8 @@ def test_codex_works_asks_is_steered_compacts_and_stops(
         "model", "developerInstructions", "approvalPolicy")] == [
         "model-one", "Be brief.", "untrusted"]
     assert thread["config"]["model_reasoning_effort"] == "low"
-    key = run.environment[thread["config"]["model_providers.muster"]["env_key"]]
+    key = run.environment[
+        thread["config"]["model_providers.muster"]["env_key"]]
     assert key != provider.key
 
     start = run.hear(method="turn/start")
@@ -145,7 +146,7 @@ def test_codex_fails_resumes_and_loses_its_thread(server, make_puppet, chat):
     conversation = server.create_conversation(puppet.agent)
     chat.start(conversation)
     greeted(puppet, {"account": None})
-    assert "`muster engine login codex`" in failure(chat)[0]
+    assert "`muster engine login codex`" in failure(chat)
 
     def logged_in():
         chat.start(conversation)
@@ -160,16 +161,16 @@ def test_codex_fails_resumes_and_loses_its_thread(server, make_puppet, chat):
         begin(run)
         run.say(ended("failed", error={
             "message": "Sorry", "codexErrorInfo": info}))
-        assert failure(chat) == ("engine codex: Sorry", retryable)
+        assert judgement(server, chat) == ("engine codex: Sorry", retryable)
         chat.start(conversation)
     begin(run)
     run.say(ended("failed", error={"codexErrorInfo": "unauthorized"}))
-    assert "`muster engine login codex`" in failure(chat)[0]
+    assert "`muster engine login codex`" in failure(chat)
 
     run = logged_in()
     refusal = {"code": -32600, "message": "it has a writer"}
     assert serve(run, "thread/resume", error=refusal)["threadId"] == "th"
-    assert "it has a writer" in failure(chat)[0]
+    assert "it has a writer" in failure(chat)
 
     serve(logged_in(), "thread/resume",
           error=refusal | {"message": "no rollout found for thread id th"})

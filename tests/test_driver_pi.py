@@ -6,7 +6,7 @@ import pytest
 from support.chat import events, outcome, text_of
 from support.driving import (
     IMAGE, PIXEL, answer, changed, completed, failure, rows, steer, thoughts,
-    usage)
+    usage, judgement)
 from support.wait import until
 
 pytestmark = pytest.mark.shared
@@ -141,16 +141,16 @@ def test_pi_fails_is_logged_out_and_loses_its_session(
     run.hear(type="prompt")
     run.say(message("error", errorMessage="529 overloaded"),
             {"type": "auto_retry_end", "success": False}, SETTLED)
-    assert failure(chat) == ("engine pi: 529 overloaded", True)
+    assert judgement(server, chat) == ("engine pi: 529 overloaded", True)
 
     chat.start(conversation)
     run.hear(type="prompt")
     run.say(message("error", errorMessage="400 bad"), SETTLED)
-    assert failure(chat) == ("engine pi: 400 bad", False)
+    assert judgement(server, chat) == ("engine pi: 400 bad", False)
 
     chat.start(conversation)
     run.say(response(run.hear(), False, error="No API key found"))
-    assert "`muster engine login pi`" in failure(chat)[0]
+    assert "`muster engine login pi`" in failure(chat)
 
     chat.start(conversation, "/extensions-own")
     assert flag(opened(puppet, messages=0), "--session-id") == "s-1"

@@ -7,7 +7,7 @@ import pytest
 from support.chat import events, outcome, text_of
 from support.driving import (
     IMAGE, PIXEL, answer, changed, completed, failure, rows, steer, thoughts,
-    usage)
+    usage, judgement)
 
 pytestmark = pytest.mark.shared
 
@@ -111,12 +111,12 @@ def test_zcode_works_asks_is_steered_stops_and_fails(
     serve(run, "session/send")
     run.say(event("turn.failed", "v",
                   error={"message": "Busy", "retryable": True}))
-    assert failure(chat) == ("engine zcode: Busy", True)
+    assert judgement(server, chat) == ("engine zcode: Busy", True)
     chat.start(conversation)
     serve(run, "session/send")
     run.say(event("turn.failed", "w",
                   error={"attribution": {"statusCode": 401}}))
-    assert "`muster engine login zcode`" in failure(chat)[0]
+    assert "`muster engine login zcode`" in failure(chat)
 
     chat.start(conversation)
     run = puppet.started()

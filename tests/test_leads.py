@@ -316,7 +316,8 @@ def test_an_engine_leads_through_mcp(server, staff, puppet, member, chat):
         return json.loads(text) if status == "200" else int(status)
 
     def call(tool):
-        return ask("tools/call", name=tool.name, arguments=tool.input)["result"]
+        return ask(
+            "tools/call", name=tool.name, arguments=tool.input)["result"]
 
     add_team(server, puppet.agent, member)
     conversation = server.create_conversation(puppet.agent)

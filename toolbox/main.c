@@ -24,17 +24,15 @@
 
 static struct timer *idle;
 static struct event *child_ended;
-static bool leaving;
+static bool leaving, reported_jobs;
 
 /* So that we are among the last to be ended for want of places. */
 static void
 report_jobs(bool live)
 {
-	static bool reported;
-
-	if (live == reported)
+	if (live == reported_jobs)
 		return;
-	reported = live;
+	reported_jobs = live;
 
 	struct control_message *m = control_message("jobs");
 	control_put_number(m, "live", live);
@@ -86,6 +84,7 @@ take_variables(struct control_message *m)
 {
 	environment_grant(m);
 	pty_start(m, holder_announce);
+	reported_jobs |= pty_serves(); /* as the supervisor assumes */
 	review_idleness();
 }
 

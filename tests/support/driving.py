@@ -1,4 +1,7 @@
 """What the tests of every driver do as the user."""
+import contextlib
+import sqlite3
+
 from .chat import events, outcome
 
 PIXEL = ("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDw"
@@ -45,6 +48,18 @@ def usage(frames):
 
 
 def failure(chat):
-    """The rest of a turn that must fail: why, and whether to try again."""
+    """The rest of a turn that must fail, and why it did."""
+    return chat.finish()[-1]["error"]
+
+
+def judgement(server, chat):
+    """The same, and whether an executor would be continued after it.
+
+    Dash's frame calls no such failure retryable, so only the journal knows.
+    """
     last = chat.finish()[-1]
-    return last["error"], last["retryable"]
+    with contextlib.closing(sqlite3.connect(
+            server.data / "journal/muster.db")) as journal:
+        [(passing,)] = journal.execute(
+            "SELECT retryable FROM turn WHERE id = ?", [last["id"]])
+    return last["error"], bool(passing)
