@@ -58,12 +58,16 @@ $(UNIT_RUNS): %.run: %
 	@if $< >$<.log 2>&1; then echo "  OK  $<"; \
 	    else cat $<.log; echo "FAIL  $<"; exit 1; fi
 
+# The real engines take minutes to fetch and drive, so they run only by name.
+UNASKED = $(if $(T),,tests/conformance/test_engines.py)
+
 conformance:
 	$(call require_areas,$(call areas,tests/conformance))
 	@scripts/install-packages conformance
 	@$(MAKE) SANITIZE=1 BUILD=$(CHECK_BUILD) programs
 	$(if $(call chosen,load),@$(MAKE) SANITIZE= BUILD=$(RELEASE_BUILD) programs)
-	@$(PYTEST) $(call files,tests/conformance)
+	@$(PYTEST) $(filter-out $(UNASKED),$(call files,tests/conformance))
+	$(if $(UNASKED),@echo "SKIPPED the real coding agents: needs T=engines")
 	$(if $(call chosen,schema),@if [ -f $(DASH_SCHEMA) ]; then \
 	    $(PYTEST) --dash-schema $(WIRE_AREAS:%=tests/test_%.py); else \
 	    echo "SKIPPED the wire tests under the schema: needs $(DASH_SCHEMA)"; fi)
