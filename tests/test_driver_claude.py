@@ -141,6 +141,7 @@ def test_claude_fails_loses_its_session_and_leaves_its_plan(
     chat.start(conversation)
     run = opened(puppet)
     assert {"--permission-mode=plan",
+            "--allowedTools=Bash,Edit,Read,WebFetch,WebSearch",
             '--settings={"useAutoModeDuringPlan":false}'} <= set(run.arguments)
     run.say(result(prompted(run), is_error=True, api_error_status=503,
                    result="API Error: 503"))

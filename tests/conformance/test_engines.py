@@ -225,7 +225,7 @@ def test_work_questions_steers_compaction_and_changes_of_session(
 
     server.admin.put(f"/agents/{agent['id']}", {"model": "login"}).expect(200)
     chat.start(conversation)
-    assert f"`muster engine login {engine.name}`" in failure(chat)[0]
+    assert f"`muster engine login {engine.name}`" in failure(chat)
 
 
 @only("claude")

@@ -9,10 +9,12 @@ A description is a module with the engine's name, which has:
 """
 import collections
 import contextlib
+import fcntl
 import functools
 import hashlib
 import json
 import platform
+import re
 import runpy
 import shutil
 import subprocess
@@ -24,12 +26,20 @@ from .server import ROOT, Server
 from .web_server import WebServer
 
 INSTALL_SECONDS = 300
+NODE_WANTED = [22, 19]
 CACHE = ROOT / "build/engines"
 
 ENGINES = {
     path.stem: types.SimpleNamespace(
         **{"name": path.stem, "NEEDS_NODE": False} | runpy.run_path(path))
     for path in sorted(ROOT.glob("tests/conformance/engines/*.py"))}
+
+
+def _has_node():
+    """Whether the one that a toolbox sees is new enough."""
+    node = shutil.which("node", path="/usr/local/bin:/usr/bin")
+    version = subprocess.check_output([node, "--version"]) if node else b""
+    return list(map(int, re.findall(rb"\d+", version))) >= NODE_WANTED
 
 
 @functools.cache
@@ -56,9 +66,15 @@ def _cached(engine):
 
 def fetch(engine):
     """Runs `muster engine install` on a server of its own, once for all."""
-    if _cached(engine).exists():
-        return
-    files = _node_release() if engine.NEEDS_NODE else {}
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not _cached(engine).exists():
+            _install(engine)
+
+
+def _install(engine):
+    files = _node_release() if engine.NEEDS_NODE and not _has_node() else {}
     with WebServer() as mirror, contextlib.closing(Server({
             "engines.registry": _npm_setting("registry"),
             "network.ca_file": _npm_setting("cafile"),
@@ -71,7 +87,6 @@ def fetch(engine):
             check=True)
         draft = CACHE / "draft"
         shutil.rmtree(draft, ignore_errors=True)
-        CACHE.mkdir(parents=True, exist_ok=True)
         _copy(server.data / "engines" / engine.name, draft)
         draft.rename(_cached(engine))
 
