@@ -163,7 +163,8 @@ CALLS = {
         ToolCall("update_plan", {
             "plan": [{"step": "Trim", "status": "pending"}]}),
         ToolCall("request_user_input", {"questions": [
-            q | {"id": f"q{i}"} for i, q in enumerate(QUESTIONS["questions"])]},
+            q | {"id": f"q{i}"}
+            for i, q in enumerate(QUESTIONS["questions"])]},
             namespace="message_user"))}
 
 
@@ -181,7 +182,7 @@ def test_work_questions_steers_compaction_and_changes_of_session(
     frames = completed(chat)
     assert thoughts(frames) == "Hm."
     assert changed(frames) == [f"{server.workspace(agent)}/log"]
-    assert [(text.strip(), failed) for _, text, failed in rows(frames)[1:]] == [
+    assert [(text.strip(), bad) for _, text, bad in rows(frames)[1:]] == [
         ("fine", False), ("[ ] Trim", False)]
     assert "image/png" in mock.heard() and '"effort": "high"' in mock.heard()
 
@@ -276,7 +277,8 @@ def test_a_lead_has_codex_fix_a_bug_and_a_native_agent_review_it(
     mock.reply(over_mcp(engine, delegate("Review the fix.", type="review")))
     mock.reply("It is in review.")
     mock.reply("Fixed and reviewed.")
-    fixing.reply(CODEX.shell("sed -i 's/ - / + /' add && git commit -qam Mend"))
+    fixing.reply(
+        CODEX.shell("sed -i 's/ - / + /' add && git commit -qam Mend"))
     fixed = fixing.hold("The sign ", then=["was wrong."])
     reviewed = Gate()
     reviewing.reply(reviewed, ToolCall("bash", {"command": "sh add 40 2"}))
