@@ -222,8 +222,8 @@ show_output(json_t *tool, const json_t *event)
 
 	if (*fresh == '\0' || shown >= VALUE_BYTES)
 		return;
-	json_object_set_new(
-	    tool, "shown", json_integer((json_int_t)(shown + strlen(fresh))));
+	json_object_set_new(tool, "shown",
+	    json_integer((json_int_t)shown + (json_int_t)strlen(fresh)));
 
 	json_auto_t *piece = render_fit(fresh, PIECE_BYTES);
 	char_auto *quoted = json_text(piece);
