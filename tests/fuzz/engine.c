@@ -37,6 +37,12 @@ feed_add_take(json_t *item)
 	json_decref(item);
 }
 
+int64_t
+feed_turn(void)
+{
+	return 1;
+}
+
 static void
 write_line(json_t *line)
 {

@@ -17,7 +17,7 @@ fuzz_archive = 1500 $(addprefix archive/,checksum.c interrupt.c layout.c \
 	manifest.c reader.c writer.c)
 fuzz_definitions = 10000 $(FUZZ_TOOLSET)
 fuzz_engine = 10000 $(wildcard toolbox/drivers/*.c) toolbox/redact.c \
-	$(addprefix toolbox/engine/,drivers.c render.c)
+	$(addprefix toolbox/engine/,drivers.c render.c whole.c)
 fuzz_frames = 20000 api/frames.c channeld/openai_request.c $(FUZZ_FORMATS)
 fuzz_gateway = 5000 $(addprefix egressd/,route.c secret.c service.c \
 	visitor.c)

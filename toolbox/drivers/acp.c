@@ -46,7 +46,7 @@ receive(struct engine *e, json_t *line)
 		{ "session/request_permission", .asked = acp_on_permission },
 		{ "elicitation/create", .asked = acp_on_elicitation },
 		{ "$/cancel_request", .notified = on_withdrawn },
-		{ NULL },
+		{ 0 },
 	};
 	struct acp *a = e->state;
 

@@ -66,6 +66,8 @@ static void
 show_changes(struct engine *e, const json_t *call, const json_t *result)
 {
 	const json_t *input = json_object_get(call, "input"), *edit;
+	const char *path = json_get_string(input, "file_path") ?:
+	    json_get_string(input, "notebook_path");
 	json_auto_t *edits = json_array();
 	size_t i;
 
@@ -81,12 +83,9 @@ show_changes(struct engine *e, const json_t *call, const json_t *result)
 	else if (json_get_equals(call, "name", "MultiEdit"))
 		json_array_foreach (json_object_get(input, "edits"), i, edit)
 			add_edit(edits, "edit", edit, "new_string");
-	if (json_array_size(edits) > 0)
+	if (path != NULL && json_array_size(edits) > 0)
 		e->emit(json_pack("{s:s,s:[{s:s,s:O}]}", "type", "changes",
-		    "files", "path",
-		    json_get_string(input, "file_path") ?:
-			json_get_string(input, "notebook_path"),
-		    "edits", edits));
+		    "files", "path", path, "edits", edits));
 }
 
 /* One that was made before a resume is known only by its number. */

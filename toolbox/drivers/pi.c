@@ -250,7 +250,7 @@ on_response(struct engine *e, json_t *line)
 		{ "prompt", on_prompted },
 		{ "compact", on_compacted },
 		{ "steer", on_steered },
-		{ NULL },
+		{ 0 },
 	};
 
 	dispatch(e, line, "command", commands);
@@ -449,7 +449,7 @@ receive(struct engine *e, json_t *line)
 		{ "auto_retry_start", on_retry_start },
 		{ "auto_retry_end", on_retry_end },
 		{ "agent_settled", on_settled },
-		{ NULL },
+		{ 0 },
 	};
 
 	dispatch(e, line, "type", types);
