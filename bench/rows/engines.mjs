@@ -1,6 +1,6 @@
 // What Muster adds to an outside engine, in time and in memory.
 
-import { chmod, copyFile, mkdtemp, realpath, rm } from 'node:fs/promises';
+import { chmod, copyFile, mkdtemp, realpath, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runPhase } from '../client.mjs';
@@ -21,17 +21,17 @@ async function withEngine(work) {
       await copyFile(new URL(`../${name}`, import.meta.url), path.join(folder, name));
     }
     for (const name of ['', 'node', 'mock-engine.mjs', 'stamp.mjs']) await chmod(path.join(folder, name), 0o755);
-    await work(folder);
+    const config = path.join(folder, 'muster.conf');
+    await writeFile(config, `[engine.mock]\ncommand = ${folder}/node ${folder}/mock-engine.mjs\n`);
+    await work(folder, ['--config', config]);
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
 }
 
 async function createAgent(server, folder) {
-  const command = [path.join(folder, 'node'), path.join(folder, 'mock-engine.mjs')];
   const { id } = await server.call('POST', '/agents', {
-    name: 'bench', model: 'login', systemPrompt: 'Be brief.', mounts: [folder],
-    engine: 'plain', engineOptions: { command, protocol: 'acp' },
+    name: 'bench', model: 'login', systemPrompt: 'Be brief.', mounts: [folder], engine: 'mock',
   });
   return id;
 }
@@ -47,14 +47,14 @@ async function addedMib(server, agent, program) {
   return added / RUNNING;
 }
 
-const engine = (opt, report) => withEngine(async (folder) => {
-  await withServer(opt, async (server) => {
+const engine = (opt, report) => withEngine(async (folder, flags) => {
+  await withServer({ ...opt, flags }, async (server) => {
     const run = await server.load([await createAgent(server, folder)], PACED);
     for (const rank of ['p50', 'p99']) {
       report(figure(`Engine: from its write to a client's read, ${rank}`, run.added_latency_ms[rank], 'ms', atMost(5)));
     }
   });
-  await withServer(opt, async (server) => {
+  await withServer({ ...opt, flags }, async (server) => {
     const mib = await addedMib(server, await createAgent(server, folder), path.join(folder, 'node'));
     report(figure(`Engine: PSS that Muster adds to each of ${RUNNING}`, mib, 'MiB', atMost(2)));
   });
