@@ -77,6 +77,25 @@ def test_an_engines_output_becomes_ordinary_events(
     assert text_of(chat.finish()) == "Yes."
 
 
+def test_a_secret_is_redacted_however_it_is_streamed(
+        server, make_puppet, chat):
+    secret = "correct-horse-battery-staple"
+    server.set_credential("streamed", secret)
+    puppet = make_puppet(secrets=["SECRET=streamed"])
+    _, run = begin(puppet, chat, server.create_conversation(puppet.agent))
+    call = {"type": "tool", "callId": "a"}
+    run.say(*({"type": "thinking", "text": c} for c in secret + " co"),
+            *map(delta, secret), call | {"phase": "start"},
+            *(call | {"phase": "update", "outputDelta": c} for c in secret),
+            end())
+    frames, stars = chat.finish(), "*" * len(secret)
+    assert text_of(frames) == stars
+    assert "".join(
+        e["text"] for e in events(frames, "thinking_delta")) == stars + " co"
+    assert "".join(json.loads(e["partial_json"])
+                   for e in events(frames, "tool_use_delta")) == stars
+
+
 def test_requests_become_cards_for_the_user(
         server, puppet, chat, conversation):
     turn, run = begin(puppet, chat, conversation)

@@ -22,9 +22,10 @@ static struct {
 	size_t answered;	/* how much of it a "response" has covered */
 	struct evbuffer *block; /* what has streamed of the present block */
 	char *block_name;
-	struct evbuffer *held; /* text that may be the start of a secret */
-	json_t
-	    *tools; /* {callId: {name, shown, kept}}, of those that are open */
+	struct evbuffer *held;	  /* text that may be the start of a secret */
+	struct evbuffer *thought; /* thinking, likewise */
+	/* {callId: {name, shown, kept, held}}, of those that are open */
+	json_t *tools;
 	int plans, retries;
 } turn;
 
@@ -59,13 +60,29 @@ feed_pieces(const char *type, const char *text, size_t size)
 	}
 }
 
+/* Redacts, and gives how much is settled: a secret may span many deltas. */
+static size_t
+settle(char *text, size_t size, bool more)
+{
+	return text_fit(text, size, redact(text, size, more));
+}
+
+static void
+release_thought(bool more)
+{
+	char *text = (char *)buffer_bytes(turn.thought);
+	size_t size = settle(text, evbuffer_get_length(turn.thought), more);
+
+	feed_pieces("thinking_delta", text, size);
+	evbuffer_drain(turn.thought, size);
+}
+
 static void
 release_text(bool more)
 {
 	char *text = (char *)buffer_bytes(turn.held);
-	size_t size = evbuffer_get_length(turn.held);
+	size_t size = settle(text, evbuffer_get_length(turn.held), more);
 
-	size = text_fit(text, size, redact(text, size, more));
 	feed_pieces("text_delta", text, size);
 	if (evbuffer_get_length(turn.said) < SAID_BYTES)
 		evbuffer_add(turn.said, text, size);
@@ -75,6 +92,7 @@ release_text(bool more)
 static void
 say(const char *text)
 {
+	release_thought(false);
 	buffer_add_string(turn.held, text);
 	release_text(true);
 }
@@ -100,6 +118,7 @@ usage_of(const json_t *given)
 static void
 respond(const json_t *usage)
 {
+	release_thought(false);
 	release_text(false);
 	if (evbuffer_get_length(turn.said) == turn.answered && usage == NULL)
 		return;
@@ -163,7 +182,8 @@ on_thinking(json_t *event)
 	const char *text = json_get_string(event, "text") ?: "";
 
 	release_text(false);
-	feed_pieces("thinking_delta", text, strlen(text));
+	buffer_add_string(turn.thought, text);
+	release_thought(true);
 }
 
 static void
@@ -225,7 +245,16 @@ show_output(json_t *tool, const json_t *event)
 	json_object_set_new(
 	    tool, "shown", json_integer((json_int_t)(shown + strlen(fresh))));
 
-	json_auto_t *piece = render_fit(fresh, PIECE_BYTES);
+	/* What is still held at the end is in the result. */
+	char_auto *text = xasprintf(
+	    "%s%s", json_get_string(tool, "held") ?: "", fresh);
+	size_t size = settle(text, strlen(text), true);
+	json_object_set_new(tool, "held", json_string(text + size));
+	if (size == 0)
+		return;
+	text[size] = '\0';
+
+	json_auto_t *piece = render_fit(text, PIECE_BYTES);
 	char_auto *quoted = json_text(piece);
 	feed_add_take(json_pack(
 	    "{s:s,s:s}", "type", "tool_use_delta", "partial_json", quoted));
@@ -373,11 +402,13 @@ render_begin(void)
 	buffer_freep(&turn.said);
 	buffer_freep(&turn.block);
 	buffer_freep(&turn.held);
+	buffer_freep(&turn.thought);
 	free(turn.block_name);
 	json_decref(turn.tools);
 	turn = (typeof(turn)){ .said = evbuffer_new(),
 		.block = evbuffer_new(),
 		.held = evbuffer_new(),
+		.thought = evbuffer_new(),
 		.tools = json_object() };
 }
 
