@@ -11,9 +11,9 @@
 
 static const char *const tags[] = { "task-notification",
 	"cross-session-message", "subagent-message", "result", "status",
-	"summary", "agent-name", "task-id", NULL };
+	"summary", "agent-name", "task-id", "delegation-report", NULL };
 static const char *const roles[] = {
-	"Human:", "Assistant:", "User:", "System:", NULL
+	"Human:", "Assistant:", "User:", "System:", "[Status from Muster,", NULL
 };
 static const char *const permissions[] = { "permissionMode",
 	"bypassPermissions", "dangerouslyDisableSandbox", NULL };
@@ -49,7 +49,7 @@ is_reserved_tag(const char *text, json_t *labels)
 	return reserved;
 }
 
-/* The colon after the role that this line starts with, or NULL. */
+/* The mark that ends the role that this line starts with, or NULL. */
 static const char *
 role_colon(const char *line)
 {

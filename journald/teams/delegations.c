@@ -103,6 +103,15 @@ route(struct task *t, struct error *err)
 		    "nobody is assigned to %s %s tasks; ask the user to assign "
 		    "a member",
 		    t->hard ? "hard" : "routine", type);
+
+	char_auto *disabled = sql_string(
+	    "SELECT name FROM agent WHERE id = ? AND status = 'disabled'", "s",
+	    json_get_string(t->pick, "profile"));
+	if (disabled != NULL)
+		return fail(err, ERR_CONFLICT,
+		    "%s gets such tasks, and is disabled; ask the user to "
+		    "enable it",
+		    disabled);
 	return 0;
 }
 
