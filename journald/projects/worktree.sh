@@ -86,8 +86,11 @@ made() {
 if [ ! -d "$root/.git" ] || ! git -C "$root" rev-parse 2>/dev/null; then
 	refuse "$root is not the top of a git repository"
 fi
-[ "$(git check-ref-format --branch "$branch" 2>/dev/null)" = "$branch" ] ||
-    refuse "git does not take $branch as a branch's name"
+# check-ref-format passes "@", at which worktree add fails half way.
+if [ "$branch" = @ ] ||
+    [ "$(git check-ref-format --branch "$branch" 2>/dev/null)" != "$branch" ]; then
+	refuse "git does not take $branch as a branch's name"
+fi
 [ "$(realpath -m "$path")" = "$path" ] ||
     refuse "the way to $path has a symbolic link"
 
