@@ -87,6 +87,8 @@ read_choices(struct chat *chat, const struct command *c, struct error *err)
 	    "leadMode", command_flag(c, "plain") ? json_false() : NULL);
 	if (project == NULL)
 		return 0;
+	if (*project == '\0')
+		return fail(err, ERR_INVALID, "--project is empty");
 
 	json_auto_t *found = client_get(err, "/api/v1/projects/%s", project);
 	return found != NULL ? 0 : -1;

@@ -110,6 +110,8 @@ grants_of(const json_t *config)
 	json_auto_t *hosts = hosts_listed(config);
 	struct grants g = {
 		.workspace = json_get_string(config, "workspace"),
+		.project = json_equal(json_object_get(config, "workspace"),
+		    json_object_get(config, "projectDir")),
 		.read_only = json_get_equals(config, "tier", "plan"),
 		.engine = engine_of(config),
 		.logs_in = engine_logs_in(config),
@@ -133,6 +135,7 @@ grants_replace(struct grants *g, const json_t *definition)
 	struct grants own = grants_of(definition);
 
 	own.workspace = g->workspace;
+	own.project = g->project;
 	own.read_only = g->read_only;
 	json_array_extend(own.ports, g->ports);
 	grants_clear(g);
@@ -156,11 +159,12 @@ static json_t *
 describe(const struct grants *g, struct error *err)
 {
 	json_auto_t *fields = json_pack(
-	    "{s:s?,s:i,s:O,s:O,s:O,s:o,s:o,s:s*,s:s*}", "workspace",
+	    "{s:s?,s:i,s:O,s:O,s:O,s:o,s:o,s:s*,s:s*,s:s*}", "workspace",
 	    g->workspace, "read_only", g->read_only, "mount", g->mounts,
 	    "skills", g->skills, "port", g->ports, "variable",
 	    assignments(g->variables), "secret", assignments(g->secrets),
-	    "engine", g->engine, "login", g->logs_in ? g->engine : NULL);
+	    "engine", g->engine, "login", g->logs_in ? g->engine : NULL,
+	    "project", g->project ? "1" : NULL);
 	size_t count = json_array_size(g->mounts) +
 	    json_object_size(g->variables) + json_object_size(g->secrets);
 	char_auto *text = json_text(fields);

@@ -9,6 +9,7 @@
 
 struct grants {
 	const char *workspace;
+	bool project;	/* the workspace is one, so it is not made if missing */
 	bool read_only; /* the workspace and every mount */
 	bool own_home;	/* a named toolbox's, which the agent's others lack */
 	const char *engine; /* whose installation it sees, or NULL */

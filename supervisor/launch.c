@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
@@ -127,6 +128,19 @@ add_engine(struct folders *f, const struct launch *l, struct error *err)
 	    control_number(l->grants, "installs") != 0, err);
 }
 
+/* An empty directory in place of a project would hide that it is gone. */
+static int
+check_project(const struct launch *l, const char *path, struct error *err)
+{
+	if (control_number(l->grants, "project") == 0 ||
+	    access(path, F_OK) == 0 || errno != ENOENT)
+		return 0;
+	return fail(err, ERR_NOT_FOUND,
+	    "the project's directory %s is gone; put it back, or name another "
+	    "with `muster project edit`",
+	    path);
+}
+
 static int
 open_granted(struct folders *f, const struct launch *l, struct error *err)
 {
@@ -138,7 +152,7 @@ open_granted(struct folders *f, const struct launch *l, struct error *err)
 	char_auto *workspace = workspace_check(
 	    control_get(l->grants, "workspace"), state.path, err);
 
-	if (workspace == NULL ||
+	if (workspace == NULL || check_project(l, workspace, err) < 0 ||
 	    add_folder_take(f, workspace, xstrdup(workspace), writable, err) <
 		0 ||
 	    add_folder_take(f, home, inside_path(home, "home"), true, err) <

@@ -89,6 +89,22 @@ def test_a_conversation_and_its_sub_agents_work_in_its_project(
     assert [item["id"] for item in listed.json["items"]] == [mine["id"]]
 
 
+def test_a_directory_that_is_gone_is_named_and_not_made_again(
+        server, agent, project, bash):
+    os.rmdir(project["cwd"])
+    mine = begin(server, agent, project)
+    assert "is gone" in bash(mine, "pwd")
+    for site in f"projectId={project['id']}", f"conversationId={mine['id']}":
+        assert b"is gone" in server.admin.get(f"/api/v1/files?{site}").body
+    assert b"is gone" in server.admin.post(
+        "/api/v1/terminals", {"projectId": project["id"]}).body
+    assert f"project {project['name']}: " in server.cli("doctor").stdout
+    assert "--project is empty" in server.cli(
+        "chat", agent["name"], "--project", "", "Hi").stderr
+    os.mkdir(project["cwd"])
+    assert bash(mine, "pwd").strip() == project["cwd"]
+
+
 def test_a_bad_project_is_refused_with_its_cause(server, project):
     link = server.home / unique("link")
     link.symlink_to(project["cwd"])
@@ -254,6 +270,7 @@ def test_git_works_in_a_worktree_which_opens_no_more_than_it_needs(
     for body, status, cause in [
             ({"branch": "-f"}, 400, "leading dash"),
             ({"branch": "a~b"}, 409, "does not take"),
+            ({"branch": "@"}, 409, "does not take"),
             ({"branch": "main"}, 409, "already exists"),
             ({"branch": "main", "mode": "existing"}, 409, "checked out"),
             ({"branch": "b", "mode": "existing"}, 409, "no branch b"),

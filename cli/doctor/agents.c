@@ -296,14 +296,40 @@ report_advice(const json_t *agent, const json_t *advice)
 		found_command("%s", json_string_value(command));
 }
 
+static int
+check_projects(struct error *err)
+{
+	json_auto_t *projects = client_get(err, "/api/v1/projects");
+	const json_t *project;
+	size_t i;
+
+	json_array_foreach (json_object_get(projects, "items"), i, project) {
+		const char *path = json_get_string(project, "cwd") ?: "";
+		json_auto_t *seen = client_get(
+		    err, "/api/v1/checks/directory?path=%s&write=0", path);
+		int cause = (int)json_get_integer(seen, "errno");
+
+		if (seen == NULL)
+			return -1;
+		if (cause == 0)
+			continue;
+		found("workspaces", VERDICT_FAILED,
+		    "project %s: the server cannot use %s: %s",
+		    json_get_string(project, "name"), path, strerror(cause));
+		found_fix("mend that, or see 'muster project edit' and "
+			  "'muster project remove'");
+	}
+	return projects != NULL ? 0 : -1;
+}
+
 void
 check_workspaces(const json_t *agents)
 {
 	size_t before = findings_count(), i, j;
 	const json_t *agent, *item;
+	error_auto err = { 0 };
 
 	json_array_foreach (agents, i, agent) {
-		error_auto err = { 0 };
 		json_auto_t *advice = reach_review(
 		    json_object_get(agent, "config"), NULL, &err);
 
@@ -314,7 +340,9 @@ check_workspaces(const json_t *agents)
 		json_array_foreach (advice, j, item)
 			report_advice(agent, item);
 	}
-	if (findings_count() == before)
+	if (check_projects(&err) < 0)
+		found_unanswered("workspaces", &err);
+	else if (findings_count() == before)
 		found("workspaces", VERDICT_OK,
 		    "the server can use every enabled agent's directories");
 }

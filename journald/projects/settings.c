@@ -25,6 +25,7 @@ settings_config(int64_t conversation)
 	json_auto_t *config = sql_json(q, 0);
 	json_auto_t *worktree = sql_text(q, 2) ? sql_json(q, 2) : NULL;
 	json_object_set_new(config, "workspace", json_string(sql_text(q, 1)));
+	json_object_set_new(config, "projectDir", json_string(sql_text(q, 1)));
 	if (worktree != NULL)
 		worktree_grant(config, worktree);
 	return json_text(config);

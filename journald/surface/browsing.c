@@ -33,8 +33,9 @@ browsing_visit(struct request *req, struct error *err)
 	if (site_find(req->params, &s, err) < 0)
 		return -1;
 
-	json_auto_t *config = json_pack("{s:s,s:s,s:o*}", "workspace",
-	    s.directory, "tier", "plan", "secrets",
+	json_auto_t *config = json_pack("{s:s,s:O*,s:s,s:o*}", "workspace",
+	    s.directory, "projectDir", json_object_get(s.config, "projectDir"),
+	    "tier", "plan", "secrets",
 	    s.project != 0 ? secrets_of_project(s.project) :
 			     json_incref(json_object_get(s.config, "secrets")));
 	json_t *description = grants_describe(config, err);

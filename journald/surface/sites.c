@@ -24,7 +24,8 @@ find_project(const char *name, struct site *s, struct error *err)
 		return -1;
 
 	char_auto *stored = sql_string(
-	    "SELECT json_object('workspace', cwd) FROM project WHERE key = ?",
+	    "SELECT json_object('workspace', cwd, 'projectDir', cwd)"
+	    " FROM project WHERE key = ?",
 	    "i", s->project);
 	s->config = agent_config_load(stored ?: "{}");
 	return 0;

@@ -73,8 +73,8 @@ present(sqlite3_stmt *q, bool running)
 static json_t *
 own_config(const json_t *given)
 {
-	static const char *const members[] = { "workspace", "mounts",
-		"allowHosts" };
+	static const char *const members[] = { "workspace", "projectDir",
+		"mounts", "allowHosts" };
 	char_auto *scratch = data_path(WORKSPACES "/" HOME);
 	json_t *config = json_pack("{s:o,s:[ss],s:s}", "workspace",
 	    json_clean_string(scratch, strlen(scratch)), "env",
