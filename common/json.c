@@ -1,7 +1,9 @@
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/buffer.h"
 #include "common/json.h"
 #include "common/text.h"
 
@@ -100,6 +102,49 @@ json_parse(const char *text, size_t size, struct error *err)
 		return NULL;
 	}
 	return value;
+}
+
+/* The length of the string, number or other byte that text starts with. */
+static size_t
+token_size(const char *text)
+{
+	size_t n = 1;
+
+	if (*text != '"')
+		return strspn(text, "+-.0123456789eE") ?: 1;
+	while (text[n] != '\0' && text[n] != '"')
+		n += text[n] == '\\' && text[n + 1] != '\0' ? 2 : 1;
+	return n + (text[n] == '"');
+}
+
+static bool
+overflows(const char *token, size_t size)
+{
+	errno = 0;
+	return strspn(token, "-0123456789") == size &&
+	    strtoll(token, NULL, 10) != 0 && errno == ERANGE;
+}
+
+json_t *
+json_parse_leniently(const char *text, size_t size, struct error *err)
+{
+	error_auto strict = { 0 };
+	json_t *value = json_parse(text, size, &strict);
+
+	if (value != NULL)
+		return value;
+
+	char_auto *clean = text_clean(text, size);
+	buffer_auto *mended = evbuffer_new();
+	size_t n;
+	for (const char *c = clean; *c != '\0'; c += n) {
+		n = token_size(c);
+		evbuffer_add(mended, c, n);
+		if (overflows(c, n))
+			buffer_add_string(mended, ".0");
+	}
+	return json_parse(
+	    buffer_bytes(mended), evbuffer_get_length(mended), err);
 }
 
 int

@@ -20,6 +20,12 @@ void json_init(void);
  */
 json_t *json_parse(const char *, size_t, struct error *);
 
+/*
+ * The same, for a message that must not be lost: bytes that are not UTF-8
+ * become U+FFFD, and an integer too long for jansson becomes a real.
+ */
+json_t *json_parse_leniently(const char *, size_t, struct error *);
+
 /* Whether a value that came another way is within JSON_DEPTH_MAX. */
 bool json_is_shallow(const json_t *);
 

@@ -77,6 +77,17 @@ def test_an_engines_output_becomes_ordinary_events(
     assert text_of(chat.finish()) == "Yes."
 
 
+def test_a_long_integer_or_a_stray_byte_loses_no_line(
+        puppet, chat, conversation):
+    _, run = begin(puppet, chat, conversation)
+    text = f'"{2 ** 64}\\'
+    run.say(delta(text), CARD | {"detail": {"id": 2 ** 64, "n": -5}})
+    frames = chat.until_event("question")
+    run.print('{"type": "delta", "text": "\udcff"}\n')
+    run.say(end())
+    assert text_of(frames + chat.finish()) == text + "\ufffd"
+
+
 def test_a_secret_is_redacted_however_it_is_streamed(
         server, make_puppet, chat):
     secret = "correct-horse-battery-staple"

@@ -65,7 +65,7 @@ static void
 take_line(const char *line, size_t size)
 {
 	error_auto err = { 0 };
-	json_auto_t *message = json_parse(line, size, &err);
+	json_auto_t *message = json_parse_leniently(line, size, &err);
 
 	if (message != NULL)
 		child.handlers->message(message);
