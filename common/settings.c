@@ -114,6 +114,8 @@ static const struct setting table[] = {
 	    .max = DAY },
 	{ "engines.idle_seconds", AT(engine_idle_seconds), "120", .min = 1,
 	    .max = DAY },
+	{ "engines.output_mib", AT(engine_output_mib), "512", .min = 1,
+	    .max = 65536 },
 	{ "engines.registry", AT(engine_registry),
 	    "https://registry.npmjs.org/", .pattern = SOURCE,
 	    .wanted = "an npm registry's address, without a password" },

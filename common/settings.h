@@ -75,6 +75,7 @@ struct settings {
 	long engine_silence_seconds;
 	long engine_stop_seconds;
 	long engine_idle_seconds;
+	long engine_output_mib;
 	char *engine_registry;
 	char *engine_node_url;
 	char *engine_install_hosts;

@@ -176,7 +176,7 @@ def test_an_engine_is_suspected_killed_rested_and_resumed(
         run.wait_for_end()
 
 
-@pytest.mark.own_server({"engines.start_seconds": 2,
+@pytest.mark.own_server({"engines.start_seconds": 2, "engines.output_mib": 1,
                          "engines.silence_seconds": 1})
 def test_a_faulty_engine_fails_its_turn_and_leaves_no_process(
         server, puppet, chat, conversation):
@@ -195,8 +195,13 @@ def test_a_faulty_engine_fails_its_turn_and_leaves_no_process(
     fails("prints what is not its protocol")
 
     chat.start(conversation)
-    fails("it was not ready in 2 seconds")
-    puppet.started()
+    puppet.started().print("Press Enter to log in", "stderr")
+    fails("it was not ready in 2 seconds (engines.start_seconds), "
+          "after saying: Press Enter to log in")
+
+    _, run = begin(puppet, chat, conversation)
+    run.say(*[delta("x" * 65536)] * 17)
+    fails("over 1 MiB in one turn")
 
     chat.start(conversation)
     puppet.opened()

@@ -45,18 +45,26 @@ keep_words(const char *bytes, size_t size)
 		evbuffer_drain(child.last_words, size - LAST_WORDS_MAX);
 }
 
-static void
-lose(const char *how)
+char *
+stdio_explain(const char *how)
 {
 	char_auto *clean = text_clean(buffer_bytes(child.last_words),
 	    evbuffer_get_length(child.last_words));
 	char_auto *words = text_trim(clean);
+
+	return xasprintf(
+	    "it %s%s%s", how, *words != '\0' ? ", after saying: " : "", words);
+}
+
+static void
+lose(const char *how)
+{
+	char_auto *why = stdio_explain(how);
 	error_auto err = { 0 };
 
 	child.lost = true;
 	bufferevent_disable(child.pipes[STDOUT_FILENO], EV_READ);
-	fail(&err, ERR_UNAVAILABLE, "it %s%s%s", how,
-	    *words != '\0' ? ", after saying: " : "", words);
+	fail(&err, ERR_UNAVAILABLE, "%s", why);
 	child.handlers->failed(&err, NULL);
 }
 

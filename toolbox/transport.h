@@ -40,6 +40,9 @@ struct transport {
 
 extern const struct transport stdio_transport, http_transport;
 
+/* "it HOW", with the last that the open child said outside its protocol. */
+char *stdio_explain(const char *how);
+
 /* While paused, the open child's output is not read. */
 void stdio_pause(bool paused);
 

@@ -18,6 +18,7 @@ struct item {
 static STAILQ_HEAD(, item) items = STAILQ_HEAD_INITIALIZER(items);
 static int64_t current, last;
 static size_t kept;
+static uint64_t total;
 static struct link *peer;
 static void (*on_pressure)(bool);
 
@@ -63,6 +64,13 @@ feed_begin(int64_t turn, void (*pressed)(bool))
 	feed_forget(current, last);
 	current = turn;
 	last = 0;
+	total = 0;
+}
+
+uint64_t
+feed_bytes(void)
+{
+	return total;
 }
 
 int64_t
@@ -80,6 +88,7 @@ feed_add_take(json_t *item)
 	json_decref(item);
 	redact(i->text, strlen(i->text), false);
 	STAILQ_INSERT_TAIL(&items, i, entry);
+	total += strlen(i->text);
 	account(kept + strlen(i->text));
 	if (peer != NULL)
 		report(i);

@@ -22,4 +22,7 @@ void feed_forget(int64_t turn, int64_t through);
 /* The one that feed_begin named. */
 int64_t feed_turn(void);
 
+/* The size of all its items so far. */
+uint64_t feed_bytes(void);
+
 #endif

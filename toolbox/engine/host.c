@@ -149,11 +149,12 @@ give_up(const char *why)
 static void
 on_silence(void *arg)
 {
-	char_auto *why = xasprintf(turn.sent ?
-		"it said nothing for %ld seconds (engines.silence_seconds)" :
-		"it was not ready in %ld seconds (engines.start_seconds)",
+	char_auto *how = xasprintf(turn.sent ?
+		"said nothing for %ld seconds (engines.silence_seconds)" :
+		"was not ready in %ld seconds (engines.start_seconds)",
 	    turn.sent ? settings.engine_silence_seconds :
 			settings.engine_start_seconds);
+	char_auto *why = program_explain(how);
 
 	give_up(why);
 }
@@ -232,6 +233,19 @@ close_card(const char *id)
 }
 
 static void
+check_output(void)
+{
+	if (turn.input == NULL ||
+	    feed_bytes() >> 20 < (uint64_t)settings.engine_output_mib)
+		return;
+
+	char_auto *why = xasprintf(
+	    "it gave over %ld MiB in one turn (engines.output_mib)",
+	    settings.engine_output_mib);
+	give_up(why);
+}
+
+static void
 on_turn_event(json_t *event)
 {
 	const char *id = json_get_string(event, "id");
@@ -261,6 +275,7 @@ on_event(json_t *event)
 		open_card(event);
 	else if (turn.input != NULL && turn.sent)
 		on_turn_event(event);
+	check_output();
 	if (turn.sent)
 		heard();
 }

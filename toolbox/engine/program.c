@@ -204,6 +204,13 @@ program_stop(void)
 	stdio_transport.close(on_closed);
 }
 
+char *
+program_explain(const char *how)
+{
+	return program.driver != NULL ? stdio_explain(how) :
+					xasprintf("it %s", how);
+}
+
 void
 program_pause(bool paused)
 {

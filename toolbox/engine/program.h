@@ -30,4 +30,7 @@ void program_stop(void);
 /* While paused its output is not read. */
 void program_pause(bool paused);
 
+/* "it HOW", with the end of its standard error. */
+char *program_explain(const char *how);
+
 #endif
