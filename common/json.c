@@ -147,16 +147,46 @@ json_parse_leniently(const char *text, size_t size, struct error *err)
 	    buffer_bytes(mended), evbuffer_get_length(mended), err);
 }
 
+/* The key that was read last, at a place in the format. */
+static const char *
+key_at(const char *fmt, int position, va_list ap)
+{
+	const char *key = NULL;
+
+	for (int i = 0; i < position && fmt[i] != '\0'; i++)
+		if (fmt[i] == 's' && (fmt[i + 1] == ':' || fmt[i + 1] == '?'))
+			key = va_arg(ap, const char *);
+		else if (strchr("s%biIfFoO", fmt[i]) != NULL)
+			(void)va_arg(ap, void *);
+	return key;
+}
+
 int
 json_read(json_t *value, struct error *err, const char *fmt, ...)
 {
+	static const char surplus[] = "object item(s) left unpacked: ";
 	json_error_t je;
 	va_list ap;
 
 	va_start(ap, fmt);
 	int result = json_vunpack_ex(value, &je, 0, fmt, ap);
 	va_end(ap);
-	return result < 0 ? fail(err, ERR_INVALID, "%s", je.text) : 0;
+	if (result == 0)
+		return 0;
+
+	const char *unknown = strstr(je.text, surplus);
+	if (unknown != NULL)
+		return fail(err, ERR_INVALID, "unknown key %s",
+		    unknown + strlen(surplus));
+
+	/* jansson does not say which member has the wrong type. */
+	va_start(ap, fmt);
+	const char *key = json_error_code(&je) == json_error_wrong_type ?
+	    key_at(fmt, je.position, ap) :
+	    NULL;
+	va_end(ap);
+	return fail(
+	    err, ERR_INVALID, "%s%s%s", key ?: "", key ? ": " : "", je.text);
 }
 
 static int

@@ -29,7 +29,7 @@ json_t *json_parse_leniently(const char *, size_t, struct error *);
 /* Whether a value that came another way is within JSON_DEPTH_MAX. */
 bool json_is_shallow(const json_t *);
 
-/* json_unpack, failing with ERR_INVALID and jansson's reason. */
+/* json_unpack, failing with ERR_INVALID and a reason that names the member. */
 int json_read(json_t *, struct error *, const char *fmt, ...);
 
 /* Compact text: added to a buffer, or for the caller to free. */

@@ -112,16 +112,20 @@ a_failed_read_names_the_member(void **state)
 		const char *json, *named;
 	} cases[] = {
 		{ "{}", "name" },
-		{ "{'name':'a','extra':1}", "extra" },
+		{ "{'name':'a','extra':1}", "unknown key extra" },
+		{ "{'name':1}", "name: Expected string" },
+		{ "{'name':'a','size':'1'}", "size: Expected integer" },
 	};
 
 	for (size_t i = 0; i < nitems(cases); i++) {
 		json_auto_t *value = quoted_json(cases[i].json);
 		error_auto err = { 0 };
 		const char *name;
+		int size;
 
-		assert_int_equal(
-		    json_read(value, &err, "{s:s!}", "name", &name), -1);
+		assert_int_equal(json_read(value, &err, "{s:s,s?i!}", "name",
+				     &name, "size", &size),
+		    -1);
 		assert_int_equal(err.code, ERR_INVALID);
 		assert_non_null(strstr(err.msg, cases[i].named));
 	}
