@@ -8,6 +8,7 @@
 #include "common/alloc.h"
 #include "common/engine_settings.h"
 #include "common/json.h"
+#include "common/text.h"
 #include "common/yaml.h"
 
 static int
@@ -16,7 +17,7 @@ check_list(const json_t *file, const char *key, struct error *err)
 	const json_t *list = json_object_get(file, key), *each;
 	size_t i;
 
-	if (list != NULL && !json_is_array(list))
+	if (list != NULL && !json_is_null(list) && !json_is_array(list))
 		return fail(err, ERR_INVALID, "%s must be a list", key);
 	json_array_foreach (list, i, each) {
 		const char *name = json_get_string(each, "name");
@@ -82,6 +83,12 @@ apply_agent(const struct command *c, json_t *given, const json_t *stored,
 	json_auto_t *defaults = json_pack("{s:s,s:s*}", "systemPrompt", "",
 	    "model", strcmp(engine_of(given), "native") ? ENGINE_LOGIN : NULL);
 
+	/* A folded scalar, "role: >", ends with a line's end. */
+	if (json_get_string(given, "role") != NULL) {
+		char_auto *role = text_trim(json_get_string(given, "role"));
+
+		json_object_set_new(body, "role", json_string(role));
+	}
 	if (old == NULL)
 		json_object_update_missing(body, defaults);
 	else {

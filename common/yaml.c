@@ -1,4 +1,5 @@
 #include <string.h>
+#include <strings.h>
 #include <yaml.h>
 
 #include "common/alloc.h"
@@ -23,6 +24,19 @@ refuse(struct reader *r, size_t line, const char *why)
 	return NULL;
 }
 
+static bool
+is_indented_by_tab(const yaml_parser_t *p, size_t line)
+{
+	const unsigned char *c = p->input.string.start;
+	const unsigned char *end = p->input.string.end;
+
+	for (; c < end && line > 0; c++)
+		line -= *c == '\n';
+	while (c < end && *c == ' ')
+		c++;
+	return c < end && *c == '\t';
+}
+
 /* What was left open is the fault, rather than the end at which that shows. */
 static bool
 advance(struct reader *r)
@@ -32,6 +46,12 @@ advance(struct reader *r)
 	yaml_event_delete(&r->event);
 	if (yaml_parser_parse(&r->parser, &r->event))
 		return true;
+	if (p->error == YAML_SCANNER_ERROR &&
+	    is_indented_by_tab(p, p->problem_mark.line)) {
+		refuse(r, p->problem_mark.line,
+		    "this line is indented with a tab; use spaces");
+		return false;
+	}
 
 	bool open = p->context != NULL && strstr(p->context, "block") == NULL;
 	char_auto *why = xasprintf("%s%s%s",
@@ -47,17 +67,34 @@ advance(struct reader *r)
 	return false;
 }
 
+/* What YAML spells in more ways than JSON does, or else NULL. */
 static json_t *
-read_scalar(const struct reader *r)
+read_word(const char *text)
+{
+	if (*text == '\0' || strcmp(text, "~") == 0 ||
+	    strcasecmp(text, "null") == 0)
+		return json_null();
+	if (strcasecmp(text, "true") == 0)
+		return json_true();
+	return strcasecmp(text, "false") == 0 ? json_false() : NULL;
+}
+
+static json_t *
+read_scalar(struct reader *r)
 {
 	const char *text = (const char *)r->event.data.scalar.value;
 	bool typed = r->scalars == YAML_TYPED &&
 	    r->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
 
-	if (typed && *text == '\0')
-		return json_null();
-	return (typed ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL) ?:
-	    json_string(text);
+	if (r->scalars == YAML_TYPED &&
+	    strlen(text) != r->event.data.scalar.length)
+		return refuse(r, r->event.start_mark.line, "a value has a NUL");
+	if (!typed)
+		return json_string(text);
+
+	json_t *value = read_word(text) ?:
+					  json_loads(text, JSON_DECODE_ANY, NULL);
+	return value ?: json_string(text);
 }
 
 static json_t *read_value(struct reader *, int depth);
@@ -110,6 +147,28 @@ read_value(struct reader *r, int depth)
 	return read_members(r, depth);
 }
 
+/* Empty documents may follow, as a last "---" makes one. */
+static bool
+read_end(struct reader *r)
+{
+	const yaml_event_t *e = &r->event;
+
+	while (advance(r)) {
+		if (e->type == YAML_STREAM_END_EVENT)
+			return true;
+		if (e->type == YAML_DOCUMENT_START_EVENT ||
+		    e->type == YAML_DOCUMENT_END_EVENT ||
+		    (e->type == YAML_SCALAR_EVENT &&
+			e->data.scalar.length == 0))
+			continue;
+		refuse(r, e->start_mark.line,
+		    "a second document begins; put all in one, without "
+		    "\"---\"");
+		break;
+	}
+	return false;
+}
+
 static json_t *
 read_fields(struct reader *r)
 {
@@ -126,9 +185,7 @@ read_fields(struct reader *r)
 		    "it must have lines such as \"name: value\"");
 
 	json_auto_t *fields = read_value(r, 0);
-	return fields != NULL && advance(r) && advance(r) ?
-	    json_incref(fields) :
-	    NULL;
+	return fields != NULL && read_end(r) ? json_incref(fields) : NULL;
 }
 
 json_t *

@@ -8,7 +8,8 @@
 
 enum yaml_scalars {
 	YAML_ALL_TEXT,
-	YAML_TYPED, /* numbers, true, false and null, as JSON spells them */
+	YAML_TYPED, /* also true, false, null, and numbers as JSON spells them
+		     */
 };
 
 /* If it fails, *line is where, counted from 1. */

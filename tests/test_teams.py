@@ -103,10 +103,23 @@ def test_the_sample_can_be_applied_again_as_editors_save_it(
     for text, why in (("teams:\n  - name: [\n", "team.yaml:"),
                       ("", "lists no agents"),
                       ("teams: []\nteams: []\n", ":2: a key is repeated"),
-                      ("team: []\n", "team"),
+                      ("team: []\n", "unknown key team"),
+                      ("teams:\n  - name: a\n\tlead: b\n", ":3: this line is"),
+                      ("teams: []\n---\nagents: []\n", ":3: a second doc"),
+                      ('teams: [{name: "a\\0"}]', "has a NUL"),
+                      ("teams: [{name: a, parallel: two}]", "parallel: "),
+                      ("teams: [{name: a, assign: {docs: b}}]", "{normal: "),
+                      (sample.read_text().replace(", reviewer]", "]"),
+                       "reviewer is not a member"),
                       ("teams:\n  - lead: lead\n", "needs a name"),
                       ("teams:\n  - {name: dev, lead: x}\n", "no agent x")):
         copy.write_text(text)
         refused = server.cli("team", "apply", copy)
         assert refused.returncode == 1 and why in refused.stderr
     assert stored(server) == before
+
+    copy.write_text("agents:\n  - name: coder\n    role: >\n      Codes\n"
+                    "    engineOptions: {ask: True}\n"
+                    "teams:\n  - name: dev\n    lead: ~\n    members:\n---\n")
+    assert server.cli("team", "apply", copy).stderr == ""
+    assert [(t["lead"], t["members"]) for t in stored(server)] == [(None, [])]

@@ -144,6 +144,10 @@ define_pick(
 {
 	json_t *profile = NULL, *model = NULL, *thinking = NULL;
 
+	if (!json_is_object(given)) {
+		fail(err, ERR_INVALID, "a pick is written {profile: MEMBER}");
+		return NULL;
+	}
 	if (json_read(given, err, "{s?o,s?o,s?o!}", "profile", &profile,
 		"model", &model, "thinking", &thinking) < 0)
 		return NULL;
@@ -181,6 +185,9 @@ add_entry(json_t *team, const char *type, json_t *given, const json_t *before,
 		return routing_type(before, type) != NULL ?
 		    0 :
 		    fail(err, ERR_INVALID, "the team has no such type");
+	if (!json_is_object(given))
+		return fail(err, ERR_INVALID,
+		    "an entry is written {normal: {profile: MEMBER}}");
 	if (json_read(
 		given, err, "{s?o,s?o!}", "normal", &normal, "hard", &hard) < 0)
 		return -1;
@@ -208,6 +215,13 @@ add_entries(
 	return 0;
 }
 
+/* A key with nothing after it is null in YAML. */
+static json_t *
+unless_null(json_t *value)
+{
+	return json_is_null(value) ? NULL : value;
+}
+
 json_t *
 team_define(json_t *given, const json_t *before, struct error *err)
 {
@@ -232,9 +246,10 @@ team_define(json_t *given, const json_t *before, struct error *err)
 	    id, "name", name, "lead",
 	    json_is_null(lead) ? lead : require_agent(lead, err), "members",
 	    "parallel", parallel, "types", "assign");
-	if (team == NULL || add_members(team, members, err) < 0 ||
-	    add_types(team, types, err) < 0 ||
-	    add_entries(team, assign, before, err) < 0)
+	if (team == NULL || add_members(team, unless_null(members), err) < 0 ||
+	    add_types(team, unless_null(types), err) < 0 ||
+	    add_entries(team, unless_null(assign),
+		json_object_get(given, "id") ? before : NULL, err) < 0)
 		return NULL;
 	return json_incref(team);
 }

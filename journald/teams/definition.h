@@ -8,8 +8,9 @@
 
 /*
  * The team as it is stored: with an id, its defaults, and agents by id. before
- * is the stored team that it replaces, or NULL. Picks of members and entries of
- * types that only that one had are cleared, where others would be errors.
+ * is the stored team that it replaces, or NULL. If given has its id, it is
+ * an edit: picks of members and entries of types that only that one had are
+ * cleared, where others would be errors.
  */
 json_t *team_define(json_t *given, const json_t *before, struct error *);
 
