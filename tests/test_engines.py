@@ -199,8 +199,8 @@ def test_a_faulty_engine_fails_its_turn_and_leaves_no_process(
     fails("it was not ready in 2 seconds (engines.start_seconds), "
           "after saying: Press Enter to log in")
 
-    _, run = begin(puppet, chat, conversation)
-    run.say(*[delta("x" * 65536)] * 17)
+    _, run = begin(puppet, chat, server.create_conversation(puppet.agent))
+    run.say(*[delta("x" * 65536)] * 16)
     fails("over 1 MiB in one turn")
 
     chat.start(conversation)
