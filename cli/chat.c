@@ -244,7 +244,7 @@ static const struct verb verbs[] = {
 		"With TEXT (one argument, so quote it) or text piped in, "
 		"run one turn.\nOtherwise prompt: Ctrl-C cancels a turn, "
 		"and Ctrl-D leaves. Typing during a\nturn steers it; see also "
-		"/steer TEXT, /queue TEXT and /attach FILE.",
+		"/steer TEXT, /queue TEXT, /attach FILE and\n/reference ID.",
 	    .operands = { "AGENT", "[TEXT]" },
 	    .flags = flags,
 	    .run = run,

@@ -242,6 +242,11 @@ by_prefix(const char *prefix, struct error *err)
 json_t *
 lookup_conversation(const char *word, struct error *err)
 {
+	/* As from an unset variable. It would be the start of any id. */
+	if (*word == '\0') {
+		fail(err, ERR_INVALID, "the conversation's id is empty");
+		return NULL;
+	}
 	if (strlen(word) == UUID_LENGTH ||
 	    strncmp(word, CHILD_PREFIX, strlen(CHILD_PREFIX)) == 0)
 		return by_id(word, err);

@@ -99,8 +99,6 @@ def test_a_directory_that_is_gone_is_named_and_not_made_again(
     assert b"is gone" in server.admin.post(
         "/api/v1/terminals", {"projectId": project["id"]}).body
     assert f"project {project['name']}: " in server.cli("doctor").stdout
-    assert "--project is empty" in server.cli(
-        "chat", agent["name"], "--project", "", "Hi").stderr
     os.mkdir(project["cwd"])
     assert bash(mine, "pwd").strip() == project["cwd"]
 
@@ -453,3 +451,9 @@ def test_the_cli_works_in_a_project(server, provider, agent, conversation,
     assert mine["id"][:8] in cli("conversation", "list", "--archived")
     cli("conversation", "delete", mine["id"])
     assert "no project" in server.cli("project", "show", name).stderr
+
+
+@pytest.mark.parametrize("flag", ["--project", "--reference"])
+def test_an_empty_flag_names_nothing(server, agent, conversation, flag):
+    refused = server.cli("chat", agent["name"], flag, "", "Hi")
+    assert refused.returncode == 1 and "is empty" in refused.stderr
