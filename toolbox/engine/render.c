@@ -242,8 +242,8 @@ show_output(json_t *tool, const json_t *event)
 
 	if (*fresh == '\0' || shown >= VALUE_BYTES)
 		return;
-	json_object_set_new(
-	    tool, "shown", json_integer((json_int_t)(shown + strlen(fresh))));
+	json_object_set_new(tool, "shown",
+	    json_integer((json_int_t)shown + (json_int_t)strlen(fresh)));
 
 	/* What is still held at the end is in the result. */
 	char_auto *text = xasprintf(
