@@ -87,6 +87,8 @@ read_choices(struct chat *chat, const struct command *c, struct error *err)
 	    "leadMode", command_flag(c, "plain") ? json_false() : NULL);
 	if (project == NULL)
 		return 0;
+	if (*project == '\0')
+		return fail(err, ERR_INVALID, "--project is empty");
 
 	json_auto_t *found = client_get(err, "/api/v1/projects/%s", project);
 	return found != NULL ? 0 : -1;
@@ -242,7 +244,7 @@ static const struct verb verbs[] = {
 		"With TEXT (one argument, so quote it) or text piped in, "
 		"run one turn.\nOtherwise prompt: Ctrl-C cancels a turn, "
 		"and Ctrl-D leaves. Typing during a\nturn steers it; see also "
-		"/steer TEXT, /queue TEXT and /attach FILE.",
+		"/steer TEXT, /queue TEXT, /attach FILE and\n/reference ID.",
 	    .operands = { "AGENT", "[TEXT]" },
 	    .flags = flags,
 	    .run = run,

@@ -77,6 +77,36 @@ def test_an_engines_output_becomes_ordinary_events(
     assert text_of(chat.finish()) == "Yes."
 
 
+def test_a_long_integer_or_a_stray_byte_loses_no_line(
+        puppet, chat, conversation):
+    _, run = begin(puppet, chat, conversation)
+    text = f'"{2 ** 64}\\'
+    run.say(delta(text), CARD | {"detail": {"id": 2 ** 64, "n": -5}})
+    frames = chat.until_event("question")
+    run.print('{"type": "delta", "text": "\udcff"}\n')
+    run.say(end())
+    assert text_of(frames + chat.finish()) == text + "\ufffd"
+
+
+def test_a_secret_is_redacted_however_it_is_streamed(
+        server, make_puppet, chat):
+    secret = "correct-horse-battery-staple"
+    server.set_credential("streamed", secret)
+    puppet = make_puppet(secrets=["SECRET=streamed"])
+    _, run = begin(puppet, chat, server.create_conversation(puppet.agent))
+    call = {"type": "tool", "callId": "a"}
+    run.say(*({"type": "thinking", "text": c} for c in secret + " co"),
+            *map(delta, secret), call | {"phase": "start"},
+            *(call | {"phase": "update", "outputDelta": c} for c in secret),
+            end())
+    frames, stars = chat.finish(), "*" * len(secret)
+    assert text_of(frames) == stars
+    assert "".join(
+        e["text"] for e in events(frames, "thinking_delta")) == stars + " co"
+    assert "".join(json.loads(e["partial_json"])
+                   for e in events(frames, "tool_use_delta")) == stars
+
+
 def test_requests_become_cards_for_the_user(
         server, puppet, chat, conversation):
     turn, run = begin(puppet, chat, conversation)
@@ -146,7 +176,7 @@ def test_an_engine_is_suspected_killed_rested_and_resumed(
         run.wait_for_end()
 
 
-@pytest.mark.own_server({"engines.start_seconds": 2,
+@pytest.mark.own_server({"engines.start_seconds": 2, "engines.output_mib": 1,
                          "engines.silence_seconds": 1})
 def test_a_faulty_engine_fails_its_turn_and_leaves_no_process(
         server, puppet, chat, conversation):
@@ -165,8 +195,13 @@ def test_a_faulty_engine_fails_its_turn_and_leaves_no_process(
     fails("prints what is not its protocol")
 
     chat.start(conversation)
-    fails("it was not ready in 2 seconds")
-    puppet.started()
+    puppet.started().print("Press Enter to log in", "stderr")
+    fails("it was not ready in 2 seconds (engines.start_seconds), "
+          "after saying: Press Enter to log in")
+
+    _, run = begin(puppet, chat, server.create_conversation(puppet.agent))
+    run.say(*[delta("x" * 65536)] * 16)
+    fails("over 1 MiB in one turn")
 
     chat.start(conversation)
     puppet.opened()

@@ -89,6 +89,20 @@ def test_a_conversation_and_its_sub_agents_work_in_its_project(
     assert [item["id"] for item in listed.json["items"]] == [mine["id"]]
 
 
+def test_a_directory_that_is_gone_is_named_and_not_made_again(
+        server, agent, project, bash):
+    os.rmdir(project["cwd"])
+    mine = begin(server, agent, project)
+    assert "is gone" in bash(mine, "pwd")
+    for site in f"projectId={project['id']}", f"conversationId={mine['id']}":
+        assert b"is gone" in server.admin.get(f"/api/v1/files?{site}").body
+    assert b"is gone" in server.admin.post(
+        "/api/v1/terminals", {"projectId": project["id"]}).body
+    assert f"project {project['name']}: " in server.cli("doctor").stdout
+    os.mkdir(project["cwd"])
+    assert bash(mine, "pwd").strip() == project["cwd"]
+
+
 def test_a_bad_project_is_refused_with_its_cause(server, project):
     link = server.home / unique("link")
     link.symlink_to(project["cwd"])
@@ -254,6 +268,7 @@ def test_git_works_in_a_worktree_which_opens_no_more_than_it_needs(
     for body, status, cause in [
             ({"branch": "-f"}, 400, "leading dash"),
             ({"branch": "a~b"}, 409, "does not take"),
+            ({"branch": "@"}, 409, "does not take"),
             ({"branch": "main"}, 409, "already exists"),
             ({"branch": "main", "mode": "existing"}, 409, "checked out"),
             ({"branch": "b", "mode": "existing"}, 409, "no branch b"),
@@ -436,3 +451,9 @@ def test_the_cli_works_in_a_project(server, provider, agent, conversation,
     assert mine["id"][:8] in cli("conversation", "list", "--archived")
     cli("conversation", "delete", mine["id"])
     assert "no project" in server.cli("project", "show", name).stderr
+
+
+@pytest.mark.parametrize("flag", ["--project", "--reference"])
+def test_an_empty_flag_names_nothing(server, agent, conversation, flag):
+    refused = server.cli("chat", agent["name"], flag, "", "Hi")
+    assert refused.returncode == 1 and "is empty" in refused.stderr
