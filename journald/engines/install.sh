@@ -119,7 +119,8 @@ mkdir -p draft/home draft/release
 cd draft/release
 export HOME=$folder/draft/home PATH=$PWD/node/bin:$PATH
 export NODE_NO_WARNINGS=1 npm_config_registry=$registry npm_config_progress=false \
-    npm_config_update_notifier=false npm_config_loglevel=error
+    npm_config_update_notifier=false npm_config_loglevel=error \
+    npm_config_fetch_retries=1
 
 need_node $NODE_FOR_NPM
 version=$(npm view "$package@$wanted" version </dev/null | tail -n 1) ||
@@ -133,7 +134,9 @@ if [ "$version" = "${previous%@*}" ] && runs "$folder/current" &>/dev/null; then
 fi
 
 echo "Fetching $package@$version"
-npm install --prefix . --ignore-scripts --no-audit --no-fund \
+# This keeps npm here. --prefix would too, but loses the machine's own npmrc.
+echo '{}' >package.json
+npm install --ignore-scripts --no-audit --no-fund \
     "$package@$version" </dev/null || unreachable "$package@$version" registry
 write_run
 runs "$PWD" || die "$name $version does not run here"
