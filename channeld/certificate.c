@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/file.h>
 
+#include "api/tls.h"
 #include "channeld/certificate.h"
-#include "channeld/tls.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/file.h"

@@ -1,7 +1,7 @@
 #include "channeld/lan_port.h"
+#include "api/exposed.h"
 #include "api/http.h"
 #include "channeld/certificate.h"
-#include "channeld/exposed.h"
 #include "channeld/remote.h"
 #include "common/alloc.h"
 #include "common/child.h"

@@ -1,8 +1,8 @@
 #include <openssl/ssl.h>
 
+#include "api/exposed.h"
+#include "api/tls.h"
 #include "channeld/channels/webhook.h"
-#include "channeld/exposed.h"
-#include "channeld/tls.h"
 #include "channeld/webhook_port.h"
 #include "common/alloc.h"
 #include "common/child.h"

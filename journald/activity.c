@@ -3,9 +3,9 @@
 #include "common/alloc.h"
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/activity.h"
-#include "journald/sql.h"
 
 #define REASON_CHARACTERS 300
 

@@ -3,6 +3,7 @@
 
 #include "common/alloc.h"
 #include "common/id.h"
+#include "common/sql.h"
 #include "journald/agent_config.h"
 #include "journald/agents.h"
 #include "journald/channels/registry.h"
@@ -15,7 +16,6 @@
 #include "journald/notices.h"
 #include "journald/processes.h"
 #include "journald/schedules/records.h"
-#include "journald/sql.h"
 #include "journald/teams/records.h"
 #include "journald/turns.h"
 

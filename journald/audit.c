@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/audit.h"
-#include "journald/sql.h"
 
 #define KEPT 10000
 #define FIELD_CHARACTERS 300

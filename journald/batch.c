@@ -4,9 +4,9 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/log.h"
+#include "common/sql.h"
 #include "journald/batch.h"
 #include "journald/blobs.h"
-#include "journald/sql.h"
 
 /* What one transaction's calls share. */
 struct run {

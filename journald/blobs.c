@@ -3,8 +3,8 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/id.h"
+#include "common/sql.h"
 #include "journald/blobs.h"
-#include "journald/sql.h"
 
 /* Pieces that one sender may have stored, and not yet given to a call. */
 #define UNKEPT_MAX 1024

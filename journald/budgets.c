@@ -5,8 +5,8 @@
 #include "common/child.h"
 #include "common/clock.h"
 #include "common/decimal.h"
+#include "common/sql.h"
 #include "journald/budgets.h"
-#include "journald/sql.h"
 
 #define DAY_MS INT64_C(86400000)
 #define SERVER "" /* which is no agent's name */

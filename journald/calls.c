@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/calls.h"
 #include "journald/children/progress.h"
@@ -9,7 +10,6 @@
 #include "journald/events.h"
 #include "journald/inbox.h"
 #include "journald/requests.h"
-#include "journald/sql.h"
 #include "journald/steps.h"
 #include "journald/tools.h"
 

@@ -1,8 +1,8 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "common/sql.h"
 #include "journald/checkpoint.h"
-#include "journald/sql.h"
 
 /* In pages of the log. */
 #define COPY_EVERY 4000

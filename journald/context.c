@@ -1,7 +1,7 @@
 #include "journald/context.h"
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/conversations.h"
-#include "journald/sql.h"
 
 int64_t
 context_length(int64_t conversation)

@@ -3,6 +3,7 @@
 
 #include "common/alloc.h"
 #include "common/id.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/channels/outbox.h"
 #include "journald/children/life.h"
@@ -12,7 +13,6 @@
 #include "journald/projects/archive.h"
 #include "journald/purge.h"
 #include "journald/schedules/records.h"
-#include "journald/sql.h"
 
 #define DEFAULT_TITLE "New Conversation"
 

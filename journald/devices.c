@@ -1,6 +1,6 @@
 #include "journald/devices.h"
 #include "common/alloc.h"
-#include "journald/sql.h"
+#include "common/sql.h"
 
 #define DEVICES_MAX 256
 #define SEEN_EVERY_MS 60000

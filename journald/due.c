@@ -1,4 +1,5 @@
 #include "journald/due.h"
+#include "common/sql.h"
 #include "journald/channels/arrivals.h"
 #include "journald/children/life.h"
 #include "journald/children/messages.h"
@@ -7,7 +8,6 @@
 #include "journald/children/workers.h"
 #include "journald/engines/turns.h"
 #include "journald/schedules/plan.h"
-#include "journald/sql.h"
 #include "journald/teams/executors.h"
 
 #define PER_COMMIT 64

@@ -1,7 +1,7 @@
 #include "journald/errands.h"
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/context.h"
-#include "journald/sql.h"
 #include "journald/turns.h"
 
 #define TIMEOUT_SECONDS 600

@@ -1,9 +1,9 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/events.h"
 #include "journald/projects/details.h"
-#include "journald/sql.h"
 
 #define PAGE_ROWS 1024
 

@@ -8,9 +8,9 @@
 #include "common/alloc.h"
 #include "common/clock.h"
 #include "common/places.h"
+#include "common/sql.h"
 #include "common/terminals.h"
 #include "journald/eviction.h"
-#include "journald/sql.h"
 
 /* A turn that waits asks again several times within this. */
 #define WAITING_MS 1000

@@ -1,11 +1,11 @@
 #include "journald/files.h"
 #include "common/alloc.h"
 #include "common/id.h"
+#include "common/sql.h"
 #include "journald/blobs.h"
 #include "journald/conversations.h"
 #include "journald/leases.h"
 #include "journald/projects/archive.h"
-#include "journald/sql.h"
 
 /* In one conversation. */
 #define COUNT_MAX 1000

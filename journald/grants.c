@@ -7,6 +7,7 @@
 #include "common/hosts.h"
 #include "common/mcp.h"
 #include "common/places.h"
+#include "common/sql.h"
 #include "common/variable.h"
 #include "common/workspace.h"
 #include "journald/agent_config.h"
@@ -19,7 +20,6 @@
 #include "journald/mcp.h"
 #include "journald/processes.h"
 #include "journald/server.h"
-#include "journald/sql.h"
 
 #define PART_MAX 128
 #define PART_BYTES \

@@ -1,9 +1,9 @@
 #include <string.h>
 
+#include "common/sql.h"
 #include "journald/agents.h"
 #include "journald/events.h"
 #include "journald/history.h"
-#include "journald/sql.h"
 
 int
 history_reply_follow(

@@ -6,6 +6,7 @@
 
 #include "common/alloc.h"
 #include "common/hosts.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/agent_config.h"
 #include "journald/agents.h"
@@ -13,7 +14,6 @@
 #include "journald/hosts.h"
 #include "journald/processes.h"
 #include "journald/projects/settings.h"
-#include "journald/sql.h"
 #include "journald/surface/terminals.h"
 
 #define THIS_CONVERSATION "Allow for this conversation"

@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/id.h"
+#include "common/sql.h"
 #include "journald/blobs.h"
 #include "journald/channels/replies.h"
 #include "journald/children/life.h"
@@ -15,7 +16,6 @@
 #include "journald/projects/references.h"
 #include "journald/projects/settings.h"
 #include "journald/server.h"
-#include "journald/sql.h"
 #include "journald/teams/leads.h"
 
 #define WAITING_MAX 100

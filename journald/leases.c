@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/agent_config.h"
 #include "journald/children/caps.h"
 #include "journald/children/inherit.h"
@@ -14,7 +15,6 @@
 #include "journald/providers.h"
 #include "journald/schedules/tool.h"
 #include "journald/spend.h"
-#include "journald/sql.h"
 #include "journald/surveys.h"
 #include "journald/teams/leads.h"
 #include "journald/turns.h"

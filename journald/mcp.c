@@ -3,11 +3,11 @@
 #include "common/alloc.h"
 #include "common/id.h"
 #include "common/mcp.h"
+#include "common/sql.h"
 #include "journald/leases.h"
 #include "journald/mcp.h"
 #include "journald/mcp_definition.h"
 #include "journald/processes.h"
-#include "journald/sql.h"
 
 #define SERVERS_MAX 64
 #define PASS_BYTES 16

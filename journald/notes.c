@@ -3,11 +3,11 @@
 #include <unistr.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/agents.h"
 #include "journald/calls.h"
 #include "journald/notes.h"
-#include "journald/sql.h"
 
 /* The sizes are bytes. With these, a full index fits in one tool result. */
 #define NOTES_MAX 200

@@ -1,6 +1,6 @@
 #include "journald/notices.h"
 #include "common/alloc.h"
-#include "journald/sql.h"
+#include "common/sql.h"
 
 #define KEPT 16384
 #define TRIM_EVERY 256

@@ -4,11 +4,11 @@
 #include "common/buffer.h"
 #include "common/child.h"
 #include "common/id.h"
+#include "common/sql.h"
 #include "journald/context.h"
 #include "journald/inbox.h"
 #include "journald/notifications.h"
 #include "journald/schedules/runs.h"
-#include "journald/sql.h"
 
 /* Of text in one turn. What does not fit follows in the next. */
 #define BATCH_BYTES (RECORD_MAX * 3 / 4)

@@ -1,6 +1,7 @@
 #include "journald/oneoffs.h"
 #include "common/alloc.h"
 #include "common/id.h"
+#include "common/sql.h"
 #include "journald/agents.h"
 #include "journald/blobs.h"
 #include "journald/context.h"
@@ -8,7 +9,6 @@
 #include "journald/history.h"
 #include "journald/purge.h"
 #include "journald/server.h"
-#include "journald/sql.h"
 #include "journald/turns.h"
 
 #define ONEOFFS_MAX 4096

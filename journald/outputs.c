@@ -7,12 +7,12 @@
 #include "common/buffer.h"
 #include "common/id.h"
 #include "common/kept_output.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/calls.h"
 #include "journald/conversations.h"
 #include "journald/engines/turns.h"
 #include "journald/outputs.h"
-#include "journald/sql.h"
 
 #define PIECES_MAX ((int64_t)(KEPT_OUTPUT_MAX / KEPT_PIECE_MAX))
 #define CONVERSATION_PIECES_MAX 256

@@ -10,10 +10,10 @@
 #include "common/listener.h"
 #include "common/log.h"
 #include "common/loop.h"
+#include "common/sql.h"
 #include "journald/commit.h"
 #include "journald/events.h"
 #include "journald/peers.h"
-#include "journald/sql.h"
 
 #define FRAME_MAX (12 * RECORD_MAX)
 #define HELLO_MS 10000

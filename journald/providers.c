@@ -2,8 +2,8 @@
 
 #include "common/alloc.h"
 #include "common/child.h"
+#include "common/sql.h"
 #include "journald/providers.h"
-#include "journald/sql.h"
 
 #define PROVIDERS_MAX 256
 #define NAME_BYTES 64

@@ -1,7 +1,7 @@
 #include "journald/purge.h"
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/search/volumes.h"
-#include "journald/sql.h"
 
 #define SLICE(table, rows)                                               \
 	"DELETE FROM " table " WHERE rowid IN (SELECT rowid FROM " table \

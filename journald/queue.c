@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 #include "common/attached.h"
 #include "common/clock.h"
+#include "common/sql.h"
 #include "journald/blobs.h"
 #include "journald/children/messages.h"
 #include "journald/conversations.h"
@@ -12,7 +13,6 @@
 #include "journald/projects/references.h"
 #include "journald/queue.h"
 #include "journald/server.h"
-#include "journald/sql.h"
 
 #define SELECT_ITEM                                                     \
 	"SELECT id, iif(steer, 'steered', 'queued') AS mode, origin,"   \

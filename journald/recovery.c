@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/blobs.h"
 #include "journald/channels/holders.h"
 #include "journald/channels/outbox.h"
@@ -13,7 +14,6 @@
 #include "journald/recovery.h"
 #include "journald/search/volumes.h"
 #include "journald/server.h"
-#include "journald/sql.h"
 #include "journald/turns.h"
 
 static void

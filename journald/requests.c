@@ -3,6 +3,7 @@
 
 #include "common/alloc.h"
 #include "common/id.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/audit.h"
 #include "journald/calls.h"
@@ -12,7 +13,6 @@
 #include "journald/events.h"
 #include "journald/hosts.h"
 #include "journald/requests.h"
-#include "journald/sql.h"
 
 #define ANSWER_CHARACTERS 8000
 #define QUESTION_CHARACTERS 8000

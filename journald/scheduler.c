@@ -6,6 +6,7 @@
 #include "common/log.h"
 #include "common/loop.h"
 #include "common/places.h"
+#include "common/sql.h"
 #include "common/terminals.h"
 #include "journald/commit.h"
 #include "journald/eviction.h"
@@ -16,7 +17,6 @@
 #include "journald/processes.h"
 #include "journald/scheduler.h"
 #include "journald/server.h"
-#include "journald/sql.h"
 #include "journald/surface/terminals.h"
 
 /* A crowd of sandboxes starting at once would starve the running turns. */

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/schema.h"
-#include "journald/sql.h"
 
 #define APPLICATION_ID 0x4d555354 /* "MUST" */
 

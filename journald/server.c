@@ -2,9 +2,9 @@
 
 #include "common/alloc.h"
 #include "common/clock.h"
+#include "common/sql.h"
 #include "journald/processes.h"
 #include "journald/server.h"
-#include "journald/sql.h"
 
 struct server server;
 

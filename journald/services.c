@@ -1,13 +1,13 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/agent_config.h"
 #include "journald/engines/models.h"
 #include "journald/git.h"
 #include "journald/mcp.h"
 #include "journald/projects/settings.h"
 #include "journald/services.h"
-#include "journald/sql.h"
 #include "journald/websearch.h"
 
 /* A name that ends in "-" is that of a family, such as one for each server. */

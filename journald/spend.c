@@ -1,11 +1,11 @@
 #include <sys/param.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/budgets.h"
 #include "journald/prices.h"
 #include "journald/projects/statistics.h"
 #include "journald/spend.h"
-#include "journald/sql.h"
 
 /* Text has about four bytes to a token. A reservation leaves a margin. */
 #define BYTES_PER_TOKEN 4

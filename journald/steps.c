@@ -1,4 +1,5 @@
 #include "journald/steps.h"
+#include "common/sql.h"
 #include "journald/blobs.h"
 #include "journald/children/life.h"
 #include "journald/children/progress.h"
@@ -7,7 +8,6 @@
 #include "journald/events.h"
 #include "journald/inbox.h"
 #include "journald/leases.h"
-#include "journald/sql.h"
 #include "journald/turns.h"
 
 /* Far above an honest turn's, whose text is merged as it comes faster. */

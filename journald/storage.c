@@ -9,10 +9,10 @@
 #include "common/clock.h"
 #include "common/datadir.h"
 #include "common/file.h"
+#include "common/sql.h"
 #include "journald/checkpoint.h"
 #include "journald/examination.h"
 #include "journald/schema.h"
-#include "journald/sql.h"
 #include "journald/storage.h"
 
 /* Says that the database is as we closed it, which spares a start the check. */

@@ -1,11 +1,11 @@
 #include "journald/surveys.h"
 #include "common/alloc.h"
 #include "common/places.h"
+#include "common/sql.h"
 #include "journald/agent_config.h"
 #include "journald/agents.h"
 #include "journald/blobs.h"
 #include "journald/grants.h"
-#include "journald/sql.h"
 #include "journald/visitors.h"
 
 #define WORKSPACES_KEPT 16

@@ -1,7 +1,7 @@
 #include "journald/tickets.h"
 #include "common/clock.h"
+#include "common/sql.h"
 #include "journald/devices.h"
-#include "journald/sql.h"
 
 #define LIFE_MS 30000
 #define TICKETS_MAX 10000

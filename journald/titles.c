@@ -3,11 +3,11 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/child.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/context.h"
 #include "journald/conversations.h"
 #include "journald/oneoffs.h"
-#include "journald/sql.h"
 #include "journald/title_text.h"
 #include "journald/titles.h"
 

@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/rules.h"
+#include "common/sql.h"
 #include "journald/calls.h"
 #include "journald/children/messages.h"
 #include "journald/children/spawn.h"
@@ -11,7 +12,6 @@
 #include "journald/requests.h"
 #include "journald/schedules/tool.h"
 #include "journald/search/query.h"
-#include "journald/sql.h"
 #include "journald/tasks.h"
 #include "journald/teams/board.h"
 #include "journald/teams/delegations.h"

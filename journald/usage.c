@@ -2,8 +2,8 @@
 
 #include "common/alloc.h"
 #include "common/decimal.h"
+#include "common/sql.h"
 #include "journald/budgets.h"
-#include "journald/sql.h"
 #include "journald/usage.h"
 
 #define PAGE_ROWS 200

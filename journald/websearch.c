@@ -2,7 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/child.h"
-#include "journald/sql.h"
+#include "common/sql.h"
 #include "journald/websearch.h"
 
 #define BRAVE_URL "https://api.search.brave.com/res/v1/web"

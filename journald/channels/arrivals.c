@@ -3,6 +3,7 @@
 
 #include "common/alloc.h"
 #include "common/id.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/blobs.h"
 #include "journald/channels/arrivals.h"
@@ -14,7 +15,6 @@
 #include "journald/channels/senders.h"
 #include "journald/files.h"
 #include "journald/inbox.h"
-#include "journald/sql.h"
 
 #define WAITING_MAX 1000
 #define PREVIEW_CHARACTERS 120

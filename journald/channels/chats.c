@@ -1,12 +1,12 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/blobs.h"
 #include "journald/channels/chats.h"
 #include "journald/conversations.h"
 #include "journald/schedules/records.h"
-#include "journald/sql.h"
 
 #define ID_BYTES 256
 #define TITLE_CHARACTERS 100

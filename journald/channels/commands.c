@@ -4,6 +4,7 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/chat_commands.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/channels/arrivals.h"
 #include "journald/channels/chats.h"
@@ -12,7 +13,6 @@
 #include "journald/channels/questions.h"
 #include "journald/conversations.h"
 #include "journald/inbox.h"
-#include "journald/sql.h"
 #include "journald/turns.h"
 
 #define SPACE " \t\n"

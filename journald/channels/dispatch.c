@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/blobs.h"
 #include "journald/channels/arrivals.h"
@@ -10,7 +11,6 @@
 #include "journald/channels/outbox.h"
 #include "journald/channels/questions.h"
 #include "journald/channels/replies.h"
-#include "journald/sql.h"
 
 #define DRAFT_MS 1000
 #define DRAFT_FAILED_MS 10000

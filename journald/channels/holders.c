@@ -1,7 +1,7 @@
 #include "journald/channels/holders.h"
+#include "common/sql.h"
 #include "journald/channels/outbox.h"
 #include "journald/channels/registry.h"
-#include "journald/sql.h"
 
 void
 holders_announce(struct request *req)

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/channels/outbox.h"
-#include "journald/sql.h"
 
 /* Of each that wait for one chat, so that no sender can fill the outbox. */
 #define NOTICES_MAX 100

@@ -3,6 +3,7 @@
 
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/channels/arrivals.h"
 #include "journald/channels/chats.h"
@@ -11,7 +12,6 @@
 #include "journald/channels/replies.h"
 #include "journald/conversations.h"
 #include "journald/requests.h"
-#include "journald/sql.h"
 
 /* Nobody reads more than this on a phone, and all that is allowed is shown. */
 #define SHOWN_CHARACTERS 8000

@@ -2,13 +2,13 @@
 
 #include "common/alloc.h"
 #include "common/clock.h"
+#include "common/sql.h"
 #include "journald/channels/chats.h"
 #include "journald/channels/config.h"
 #include "journald/channels/holders.h"
 #include "journald/channels/registry.h"
 #include "journald/channels/senders.h"
 #include "journald/notices.h"
-#include "journald/sql.h"
 
 #define CHANNELS_MAX 256
 

@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/blobs.h"
 #include "journald/channels/arrivals.h"
@@ -11,7 +12,6 @@
 #include "journald/events.h"
 #include "journald/leases.h"
 #include "journald/server.h"
-#include "journald/sql.h"
 
 #define REPLY_BYTES (RECORD_MAX * 3 / 4)
 #define CUT_NOTE "\n\n[The rest is too long for a chat.]"

@@ -1,6 +1,7 @@
 #include <sodium.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/channels/chats.h"
 #include "journald/channels/outbox.h"
@@ -10,7 +11,6 @@
 #include "journald/conversations.h"
 #include "journald/inbox.h"
 #include "journald/schedules/records.h"
-#include "journald/sql.h"
 
 #define CODE_LENGTH 8
 #define CODE_LETTERS \

@@ -1,7 +1,7 @@
 #include "journald/channels/status.h"
+#include "common/sql.h"
 #include "journald/channels/registry.h"
 #include "journald/channels/senders.h"
-#include "journald/sql.h"
 
 #define LISTED " LIMIT 1000"
 

@@ -1,9 +1,9 @@
 #include <sys/param.h>
 
 #include "common/child.h"
+#include "common/sql.h"
 #include "journald/children/caps.h"
 #include "journald/notifications.h"
-#include "journald/sql.h"
 #include "journald/teams/executors.h"
 
 /* Whatever is configured: a subtree is walked by recursion. */

@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/embed.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "common/workspace.h"
 #include "journald/children/checkouts.h"
@@ -12,7 +13,6 @@
 #include "journald/leases.h"
 #include "journald/projects/worktrees.h"
 #include "journald/server.h"
-#include "journald/sql.h"
 #include "journald/turns.h"
 
 #define REMARK_CHARACTERS 1000

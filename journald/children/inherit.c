@@ -2,6 +2,7 @@
 
 #include "common/agent_type.h"
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/children/caps.h"
 #include "journald/children/checkouts.h"
 #include "journald/children/inherit.h"
@@ -9,7 +10,6 @@
 #include "journald/children/toolset.h"
 #include "journald/projects/archive.h"
 #include "journald/projects/settings.h"
-#include "journald/sql.h"
 #include "journald/teams/executors.h"
 
 #define FRAME                                                                  \

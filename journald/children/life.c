@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/children/caps.h"
 #include "journald/children/checkouts.h"
@@ -12,7 +13,6 @@
 #include "journald/conversations.h"
 #include "journald/notifications.h"
 #include "journald/server.h"
-#include "journald/sql.h"
 #include "journald/teams/delegations.h"
 #include "journald/teams/executors.h"
 

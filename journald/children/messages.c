@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/child.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/calls.h"
 #include "journald/children/caps.h"
@@ -11,7 +12,6 @@
 #include "journald/children/workers.h"
 #include "journald/conversations.h"
 #include "journald/inbox.h"
-#include "journald/sql.h"
 #include "journald/teams/executors.h"
 
 #define PREVIEW_CHARACTERS 120

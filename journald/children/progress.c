@@ -1,9 +1,9 @@
 #include "journald/children/progress.h"
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/children/record.h"
 #include "journald/conversations.h"
 #include "journald/events.h"
-#include "journald/sql.h"
 
 #define REPEAT_MS 10000
 #define CALL_PAUSE_MS 1000

@@ -1,10 +1,10 @@
 #include "journald/children/record.h"
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/children/runs.h"
 #include "journald/children/scan.h"
 #include "journald/conversations.h"
 #include "journald/server.h"
-#include "journald/sql.h"
 #include "journald/teams/executors.h"
 
 bool

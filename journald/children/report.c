@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/calls.h"
 #include "journald/children/progress.h"
@@ -10,7 +11,6 @@
 #include "journald/children/workers.h"
 #include "journald/inbox.h"
 #include "journald/notifications.h"
-#include "journald/sql.h"
 #include "journald/teams/executors.h"
 #include "journald/teams/reports.h"
 

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/agents.h"
 #include "journald/children/life.h"
 #include "journald/children/messages.h"
@@ -8,7 +9,6 @@
 #include "journald/children/views.h"
 #include "journald/conversations.h"
 #include "journald/notices.h"
-#include "journald/sql.h"
 
 #define RUNS_MAX 100
 #define NOTICE_PAUSE_MS 1000

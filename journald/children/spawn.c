@@ -5,6 +5,7 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/id.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/calls.h"
 #include "journald/children/caps.h"
@@ -12,7 +13,6 @@
 #include "journald/children/messages.h"
 #include "journald/children/spawn.h"
 #include "journald/children/toolset.h"
-#include "journald/sql.h"
 #include "journald/teams/executors.h"
 
 #define NAME_BYTES_MAX 64

@@ -2,8 +2,8 @@
 #ifndef JOURNALD_CHILDREN_VIEWS_H
 #define JOURNALD_CHILDREN_VIEWS_H
 
+#include "common/sql.h"
 #include "journald/request.h"
-#include "journald/sql.h"
 
 /* A conversation's own children; all below it, or without an id the latest
  * trees. */

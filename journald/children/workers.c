@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/calls.h"
 #include "journald/children/messages.h"
 #include "journald/children/scan.h"
@@ -9,7 +10,6 @@
 #include "journald/children/workers.h"
 #include "journald/conversations.h"
 #include "journald/notifications.h"
-#include "journald/sql.h"
 #include "journald/teams/executors.h"
 
 #define WAIT_SECONDS 300

@@ -4,13 +4,13 @@
 #include "common/alloc.h"
 #include "common/engine_settings.h"
 #include "common/hosts.h"
+#include "common/sql.h"
 #include "journald/engines/catalog.h"
 #include "journald/engines/models.h"
 #include "journald/leases.h"
 #include "journald/prices.h"
 #include "journald/providers.h"
 #include "journald/spend.h"
-#include "journald/sql.h"
 
 #define ADDRESS "http://model" SERVICE_DOMAIN
 #define PLACEHOLDER "muster-placeholder"

@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/child.h"
+#include "common/sql.h"
 #include "journald/calls.h"
 #include "journald/channels/questions.h"
 #include "journald/children/life.h"
@@ -12,7 +13,6 @@
 #include "journald/events.h"
 #include "journald/inbox.h"
 #include "journald/projects/settings.h"
-#include "journald/sql.h"
 #include "journald/teams/leads.h"
 #include "journald/teams/reports.h"
 #include "journald/tools.h"

@@ -1,9 +1,9 @@
 #include "journald/import/agents.h"
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/agent_config.h"
 #include "journald/import/fields.h"
 #include "journald/notices.h"
-#include "journald/sql.h"
 
 struct agent {
 	const char *id, *name, *status;

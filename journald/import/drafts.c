@@ -1,13 +1,13 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/agents.h"
 #include "journald/conversations.h"
 #include "journald/import/drafts.h"
 #include "journald/import/fields.h"
 #include "journald/import/lineage.h"
 #include "journald/purge.h"
-#include "journald/sql.h"
 
 /* A client's id holds no slash, so this one is no other's. */
 #define DRAFT_ID "/draft"

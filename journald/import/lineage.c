@@ -1,8 +1,8 @@
 #include "journald/import/lineage.h"
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/conversations.h"
 #include "journald/import/fields.h"
-#include "journald/sql.h"
 
 /* Trees of children are walked by recursion. */
 #define DEPTH_MAX 64

@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/import/marks.h"
-#include "journald/sql.h"
 
 #define NAME_BYTES 1024
 

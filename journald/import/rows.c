@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/blobs.h"
 #include "journald/children/report.h"
 #include "journald/context.h"
@@ -9,7 +10,6 @@
 #include "journald/import/fields.h"
 #include "journald/import/rows.h"
 #include "journald/notifications.h"
-#include "journald/sql.h"
 
 struct row {
 	struct request *req; /* its time is the row's */

@@ -1,11 +1,11 @@
 #include "journald/projects/archive.h"
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/conversations.h"
 #include "journald/inbox.h"
 #include "journald/projects/settings.h"
 #include "journald/projects/views.h"
 #include "journald/schedules/records.h"
-#include "journald/sql.h"
 
 static bool
 is_archived(int64_t key)

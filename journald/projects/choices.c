@@ -1,5 +1,6 @@
 #include "journald/projects/choices.h"
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/agents.h"
 #include "journald/conversations.h"
@@ -7,7 +8,6 @@
 #include "journald/projects/records.h"
 #include "journald/projects/settings.h"
 #include "journald/projects/views.h"
-#include "journald/sql.h"
 
 static int
 set_title(int64_t key, const char *given, struct error *err)

@@ -2,10 +2,10 @@
 
 #include "common/alloc.h"
 #include "common/clock.h"
+#include "common/sql.h"
 #include "journald/blobs.h"
 #include "journald/conversations.h"
 #include "journald/projects/details.h"
-#include "journald/sql.h"
 
 static bool
 is_delta(const struct part *body)

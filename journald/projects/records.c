@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/id.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "common/workspace.h"
 #include "journald/conversations.h"
@@ -9,7 +10,6 @@
 #include "journald/projects/archive.h"
 #include "journald/projects/records.h"
 #include "journald/server.h"
-#include "journald/sql.h"
 
 #define PROJECTS_MAX 1000
 

@@ -3,13 +3,13 @@
 
 #include "common/alloc.h"
 #include "common/id.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/blobs.h"
 #include "journald/children/scan.h"
 #include "journald/conversations.h"
 #include "journald/projects/archive.h"
 #include "journald/projects/references.h"
-#include "journald/sql.h"
 
 #define REPLY_CHARACTERS 16000
 #define REFERENCES_MAX 1000 /* of one target */

@@ -1,9 +1,9 @@
 #include "journald/projects/settings.h"
 #include "common/alloc.h"
 #include "common/json.h"
+#include "common/sql.h"
 #include "journald/agent_config.h"
 #include "journald/projects/worktrees.h"
-#include "journald/sql.h"
 
 /* The agent's size of context is that of its own model. */
 char *

@@ -1,9 +1,9 @@
 #include <sys/param.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/prices.h"
 #include "journald/projects/statistics.h"
-#include "journald/sql.h"
 
 /* Engines are not trusted. JavaScript holds numbers exactly up to this. */
 #define FIGURE_MAX (((json_int_t)1 << 53) - 1)

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/agent_config.h"
 #include "journald/conversations.h"
 #include "journald/events.h"
@@ -8,7 +9,6 @@
 #include "journald/projects/settings.h"
 #include "journald/projects/statistics.h"
 #include "journald/projects/views.h"
-#include "journald/sql.h"
 #include "journald/teams/board.h"
 
 #define PAGE_BYTES (RECORD_MAX / 2)

@@ -3,13 +3,13 @@
 
 #include "common/alloc.h"
 #include "common/embed.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "common/workspace.h"
 #include "journald/errands.h"
 #include "journald/projects/records.h"
 #include "journald/projects/worktrees.h"
 #include "journald/server.h"
-#include "journald/sql.h"
 
 #define FOLDER ".muster/worktrees"
 #define REF_BYTES 200

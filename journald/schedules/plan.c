@@ -1,7 +1,7 @@
 #include "journald/schedules/plan.h"
+#include "common/sql.h"
 #include "journald/schedules/runs.h"
 #include "journald/schedules/timing.h"
-#include "journald/sql.h"
 
 void
 plan_stop(int64_t key, const char *state)

@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/id.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/agents.h"
 #include "journald/conversations.h"
@@ -9,7 +10,6 @@
 #include "journald/schedules/plan.h"
 #include "journald/schedules/records.h"
 #include "journald/schedules/runs.h"
-#include "journald/sql.h"
 
 /* With its escapes and its runs, a schedule fits in a record. */
 #define PROMPT_MAX 32768

@@ -2,11 +2,11 @@
 #include "common/alloc.h"
 #include "common/child.h"
 #include "common/id.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/inbox.h"
 #include "journald/notifications.h"
 #include "journald/schedules/timing.h"
-#include "journald/sql.h"
 
 #define RUNS_KEPT 10
 #define REASON_CHARACTERS 500

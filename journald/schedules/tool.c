@@ -3,11 +3,11 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/clock.h"
+#include "common/sql.h"
 #include "journald/calls.h"
 #include "journald/schedules/records.h"
 #include "journald/schedules/runs.h"
 #include "journald/schedules/tool.h"
-#include "journald/sql.h"
 
 /* Of an agent's own that have not finished. */
 #define PER_CONVERSATION 20

@@ -2,10 +2,10 @@
 
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/context.h"
 #include "journald/search/passages.h"
-#include "journald/sql.h"
 
 #define VOLUME_BYTES (4 << 20)
 #define MESSAGE_BYTES ((size_t)1 << 20)

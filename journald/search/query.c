@@ -2,13 +2,13 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/clock.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/agents.h"
 #include "journald/calls.h"
 #include "journald/search/passages.h"
 #include "journald/search/volumes.h"
 #include "journald/search/words.h"
-#include "journald/sql.h"
 
 #define QUERY_CHARACTERS 200
 #define PAGE_MS 20 /* it is checked after each volume and each snippet */

@@ -1,9 +1,9 @@
 #include "journald/search/volumes.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/sql.h"
 #include "journald/search/passages.h"
 #include "journald/search/words.h"
-#include "journald/sql.h"
 
 #define SLICE_BYTES (8 << 10)
 #define SLICE_MERGE_PAGES 32

@@ -1,6 +1,6 @@
 #include "journald/surface/browsing.h"
+#include "common/sql.h"
 #include "journald/grants.h"
-#include "journald/sql.h"
 #include "journald/surface/sites.h"
 #include "journald/visitors.h"
 

@@ -1,8 +1,8 @@
 #include "journald/surface/changes.h"
 #include "common/clock.h"
+#include "common/sql.h"
 #include "journald/conversations.h"
 #include "journald/events.h"
-#include "journald/sql.h"
 #include "journald/surface/sites.h"
 
 int

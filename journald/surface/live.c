@@ -2,13 +2,13 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/conversations.h"
 #include "journald/events.h"
 #include "journald/peers.h"
 #include "journald/projects/statistics.h"
 #include "journald/projects/views.h"
 #include "journald/requests.h"
-#include "journald/sql.h"
 #include "journald/surface/live.h"
 #include "journald/surface/work.h"
 

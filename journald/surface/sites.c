@@ -1,10 +1,10 @@
 #include "journald/surface/sites.h"
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/agent_config.h"
 #include "journald/conversations.h"
 #include "journald/projects/records.h"
 #include "journald/projects/settings.h"
-#include "journald/sql.h"
 
 /* ?1 is the directory, and ?2 the same as it is stored. */
 #define WORKS_THERE                                                            \

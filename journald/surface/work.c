@@ -1,7 +1,7 @@
 #include "journald/surface/work.h"
 #include "common/clock.h"
 #include "common/json.h"
-#include "journald/sql.h"
+#include "common/sql.h"
 
 #define EVENTS_BACK 256
 

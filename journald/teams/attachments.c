@@ -4,10 +4,10 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/id.h"
+#include "common/sql.h"
 #include "journald/blobs.h"
 #include "journald/context.h"
 #include "journald/files.h"
-#include "journald/sql.h"
 #include "journald/teams/attachments.h"
 
 static void

@@ -2,10 +2,10 @@
 
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/calls.h"
 #include "journald/conversations.h"
-#include "journald/sql.h"
 #include "journald/teams/board.h"
 #include "journald/teams/delegations.h"
 #include "journald/teams/executors.h"

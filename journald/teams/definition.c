@@ -3,9 +3,9 @@
 #include "common/alloc.h"
 #include "common/id.h"
 #include "common/json.h"
+#include "common/sql.h"
 #include "common/text.h"
 #include "journald/agent_config.h"
-#include "journald/sql.h"
 #include "journald/teams/definition.h"
 #include "journald/teams/routing.h"
 

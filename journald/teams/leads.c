@@ -2,8 +2,8 @@
 
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/sql.h"
 #include "journald/context.h"
-#include "journald/sql.h"
 #include "journald/teams/attachments.h"
 #include "journald/teams/leads.h"
 #include "journald/teams/reports.h"

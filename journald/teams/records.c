@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/sql.h"
 #include "journald/notices.h"
-#include "journald/sql.h"
 #include "journald/teams/definition.h"
 #include "journald/teams/records.h"
 

@@ -6,13 +6,13 @@
 #include <sodium.h>
 
 #include "common/child.h"
+#include "common/sql.h"
 #include "journald/batch.h"
 #include "journald/events.h"
 #include "journald/methods.h"
 #include "journald/processes.h"
 #include "journald/schema.h"
 #include "journald/server.h"
-#include "journald/sql.h"
 #include "tests/fuzz/support/fuzz.h"
 
 #define LINES_MAX 8

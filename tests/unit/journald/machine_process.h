@@ -15,11 +15,11 @@
 #include <sys/socket.h>
 
 #include "common/buffer.h"
+#include "common/sql.h"
 #include "journald/batch.h"
 #include "journald/events.h"
 #include "journald/processes.h"
 #include "journald/server.h"
-#include "journald/sql.h"
 #include "journald/storage.h"
 #include "tests/unit/seeded.h"
 

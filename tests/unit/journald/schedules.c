@@ -7,6 +7,7 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/child.h"
+#include "common/sql.h"
 #include "journald/conversations.h"
 #include "journald/due.h"
 #include "journald/events.h"
@@ -15,7 +16,6 @@
 #include "journald/notifications.h"
 #include "journald/schedules/timing.h"
 #include "journald/schema.h"
-#include "journald/sql.h"
 #include "journald/tools.h"
 
 #include <cmocka.h>

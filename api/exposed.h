@@ -1,6 +1,6 @@
 /* An HTTP listener that other hosts can reach. api/lobby.h guards it. */
-#ifndef CHANNELD_EXPOSED_H
-#define CHANNELD_EXPOSED_H
+#ifndef API_EXPOSED_H
+#define API_EXPOSED_H
 
 #include <openssl/types.h>
 

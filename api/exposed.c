@@ -1,7 +1,7 @@
-#include "channeld/exposed.h"
+#include "api/exposed.h"
 #include "api/http.h"
 #include "api/lobby.h"
-#include "channeld/tls.h"
+#include "api/tls.h"
 #include "common/listener.h"
 #include "common/loop.h"
 

@@ -5,8 +5,8 @@
  * nothing and finds no rows. So callers need no check after each one: the
  * transaction that ran them checks once, and rolls back.
  */
-#ifndef JOURNALD_SQL_H
-#define JOURNALD_SQL_H
+#ifndef COMMON_SQL_H
+#define COMMON_SQL_H
 
 #include <jansson.h>
 #include <sqlite3.h>

@@ -4,7 +4,7 @@
 #include <openssl/ssl.h>
 #include <stdbool.h>
 
-#include "channeld/tls.h"
+#include "api/tls.h"
 #include "common/loop.h"
 
 /* Without one, OpenSSL would ask a terminal. */

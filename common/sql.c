@@ -3,7 +3,7 @@
 
 #include "common/alloc.h"
 #include "common/clock.h"
-#include "journald/sql.h"
+#include "common/sql.h"
 
 #define BUSY_MS 5000
 #define CACHE_SLOTS 2048 /* well above the number of statements */

@@ -1,7 +1,7 @@
 /* The server's end of TLS. OpenSSL starts, and takes memory, at the first call.
  */
-#ifndef CHANNELD_TLS_H
-#define CHANNELD_TLS_H
+#ifndef API_TLS_H
+#define API_TLS_H
 
 #include <event2/bufferevent.h>
 #include <openssl/types.h>
