@@ -33,12 +33,12 @@ LIBRARIES = -levent_openssl -levent_extra -levent_core -ljansson -lsodium \
 	-lpthread -lm
 
 DAEMONS = journald mgmtd channeld egressd agentd toolbox
-PROGRAMS = $(BUILD)/bin/musterd $(BUILD)/bin/muster \
+PROGRAMS = $(BUILD)/bin/musterd $(BUILD)/bin/muster $(BUILD)/bin/muster-relayd \
 	$(DAEMONS:%=$(BUILD)/libexec/muster/muster-%) \
 	$(BUILD)/libexec/muster/muster-archive \
 	$(BUILD)/libexec/muster/muster-import \
 	$(BUILD)/libexec/muster/muster-web
-FOLDERS = common api supervisor cli archive import web $(DAEMONS)
+FOLDERS = common api supervisor cli archive import web relayd $(DAEMONS)
 
 sources = $(wildcard $(1)/*.c $(1)/*/*.c)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(call sources,$(1)))
@@ -83,6 +83,9 @@ $(BUILD)/bin/musterd: $(call objects,supervisor) $(SHARED)
 	$(link)
 
 $(BUILD)/bin/muster: $(call objects,cli) $(SHARED)
+	$(link)
+
+$(BUILD)/bin/muster-relayd: $(call objects,relayd) $(SHARED)
 	$(link)
 
 $(BUILD)/libexec/muster/muster-%: $$(call objects,$$*) $(SHARED)

@@ -11,23 +11,6 @@
 
 #define FIELD_BYTES 1024
 
-static const char *
-method_name(enum evhttp_cmd_type method)
-{
-	switch (method) {
-	case EVHTTP_REQ_POST:
-		return "POST";
-	case EVHTTP_REQ_PUT:
-		return "PUT";
-	case EVHTTP_REQ_PATCH:
-		return "PATCH";
-	case EVHTTP_REQ_DELETE:
-		return "DELETE";
-	default:
-		return NULL;
-	}
-}
-
 static json_t *
 field(const char *text)
 {
@@ -64,14 +47,14 @@ record_outcome(struct exchange *x, int status)
 void
 action_record(struct exchange *x, const struct route *r, const char *path)
 {
-	const char *method = method_name(r->method);
-
-	if (method == NULL || (r->flags & ROUTE_UNAUDITED))
+	if ((r->method &
+		(EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_OPTIONS)) ||
+	    (r->flags & ROUTE_UNAUDITED))
 		return;
 
 	const char *made = json_get_string(x->body, "name") ?:
 	    json_get_string(x->body, "key");
-	char_auto *action = xasprintf("%s %s", method, path);
+	char_auto *action = xasprintf("%s %s", exchange_method(x), path);
 	char_auto *members = member_names(x->body);
 	char_auto *actor = bearer_actor(x->bearer, x->device);
 

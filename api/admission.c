@@ -8,7 +8,7 @@
 
 static struct call *reviewing;
 static bool review_again;
-static void (*reviewed)(const json_t *keys);
+static void (*reviewed)(const json_t *devices);
 
 static void
 conclude(struct exchange *x, enum bearer bearer)
@@ -86,7 +86,7 @@ keys_read(const struct record *reply, const struct error *err, void *arg)
 		    err->msg);
 	exchanges_keep_devices(keys);
 	if (reviewed != NULL)
-		reviewed(keys);
+		reviewed(reply->head);
 	if (review_again)
 		admission_review(reviewed);
 }

@@ -19,9 +19,9 @@ void admission_by_ticket(
 
 /*
  * Cuts the requests of devices that have been revoked. then, unless it is NULL,
- * gets the keys of those that remain. Call it on the push "devices", and after
- * every connection to the journal.
+ * gets {keys, onLan} of those that remain. Call it on the push "devices", and
+ * after every connection to the journal.
  */
-void admission_review(void (*then)(const json_t *keys));
+void admission_review(void (*then)(const json_t *devices));
 
 #endif

@@ -1,3 +1,4 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "api/agents.h"
@@ -104,13 +105,31 @@ static const struct route mobile_routes[] = {
 	{ 0 },
 };
 
+static char *relay_app;
+
+void
+dash_note_relay(const char *zone)
+{
+	free(relay_app);
+	relay_app = zone != NULL ? xasprintf("https://app.%s", zone) : NULL;
+}
+
+static bool
+is_allowed(const char *origin)
+{
+	if (*settings.web_origins != '\0')
+		return gate_is_web_origin(&settings, origin);
+	return settings.relay_web_app && relay_app != NULL && origin != NULL &&
+	    strcmp(origin, relay_app) == 0;
+}
+
 bool
 dash_serve_mobile(struct exchange *x)
 {
 	static const struct route *const tables[] = { dash_routes,
 		mobile_routes, NULL };
 	const char *path = http_path(x), *origin = exchange_header(x, "Origin");
-	bool allowed = gate_is_web_origin(&settings, origin);
+	bool allowed = is_allowed(origin);
 
 	if (strncmp(path, MOBILE, strlen(MOBILE)) != 0)
 		return false;

@@ -9,6 +9,7 @@
 #include "api/problem.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/handshake.h"
 #include "common/loop.h"
 
 #define DEADLINE_MS 30000
@@ -338,13 +339,18 @@ chunk_taken(struct evhttp_connection *connection, void *arg)
 }
 
 void
+exchange_begin(struct exchange *x, int status)
+{
+	evhttp_send_reply_start(x->req, status, NULL);
+	set_timeouts(x, SILENT_SECONDS);
+	x->streaming = true;
+}
+
+void
 exchange_flush(struct exchange *x, exchange_fn *sent)
 {
-	if (!x->streaming) {
-		evhttp_send_reply_start(x->req, 200, "OK");
-		set_timeouts(x, SILENT_SECONDS);
-	}
-	x->streaming = true;
+	if (!x->streaming)
+		exchange_begin(x, 200);
 	x->resume = sent;
 	evhttp_send_reply_chunk_with_cb(x->req, x->out, chunk_taken, x);
 }
@@ -392,8 +398,8 @@ exchange_end(struct exchange *x, int status)
 	exchange_free(x);
 }
 
-struct evhttp_connection *
-exchange_detach(struct exchange *x)
+static struct evhttp_connection *
+detach(struct exchange *x)
 {
 	struct evhttp_connection *c = release_connection(x);
 
@@ -406,5 +412,39 @@ exchange_detach(struct exchange *x)
 void
 exchange_abort(struct exchange *x)
 {
-	evhttp_connection_free(exchange_detach(x));
+	evhttp_connection_free(detach(x));
+}
+
+bool
+exchange_is_handshake(const struct exchange *x)
+{
+	const char *upgrade = exchange_header(x, "Upgrade");
+	const char *version = exchange_header(x, "Sec-WebSocket-Version");
+
+	return evhttp_request_get_command(x->req) == EVHTTP_REQ_GET &&
+	    upgrade != NULL && strcasecmp(upgrade, "websocket") == 0 &&
+	    version != NULL && strcmp(version, "13") == 0 &&
+	    exchange_header(x, "Sec-WebSocket-Key") != NULL;
+}
+
+struct evhttp_connection *
+exchange_upgrade(struct exchange *x, const char *protocol)
+{
+	char_auto *key = xstrdup(exchange_header(x, "Sec-WebSocket-Key"));
+	struct evhttp_connection *c = detach(x);
+
+	handshake_agree(
+	    bufferevent_get_output(evhttp_connection_get_bufferevent(c)), key,
+	    protocol);
+	return c;
+}
+
+const char *
+exchange_method(const struct exchange *x)
+{
+	static const char *const names[] = { "GET", "POST", "HEAD", "PUT",
+		"DELETE", "OPTIONS", "TRACE", "CONNECT", "PATCH" };
+
+	/* evhttp gives each method one bit, in that order. */
+	return names[ffs((int)evhttp_request_get_command(x->req)) - 1];
 }

@@ -68,6 +68,8 @@ void exchanges_revoke(enum bearer);
 /* Cuts those of every device but the ones with these keys. */
 void exchanges_keep_devices(const json_t *keys);
 
+const char *exchange_method(const struct exchange *);
+
 /* NULL if absent. */
 const char *exchange_header(const struct exchange *, const char *name);
 void exchange_set_header(
@@ -117,13 +119,20 @@ void exchange_fail(struct exchange *, int status, const struct error *);
  */
 void exchange_continue(struct exchange *, exchange_fn *next);
 
+/* Starts a long reply that has another status than 200. */
+void exchange_begin(struct exchange *, int status);
+
 /* Sends out now; sent, unless NULL, runs once the client has taken it. */
 void exchange_flush(struct exchange *, exchange_fn *sent);
 void exchange_end(struct exchange *, int status);
 
 void exchange_abort(struct exchange *);
 
-/* Frees it without a reply, for a caller that takes over the connection. */
-struct evhttp_connection *exchange_detach(struct exchange *);
+/* Whether it asks for a WebSocket. */
+bool exchange_is_handshake(const struct exchange *);
+
+/* Replies 101, and gives the caller the connection. protocol may be NULL. */
+struct evhttp_connection *exchange_upgrade(
+    struct exchange *, const char *protocol);
 
 #endif

@@ -39,9 +39,14 @@ exposed_listen(struct exposed *e, int fd)
 		return;
 	if (e->http == NULL) {
 		e->http = http_server_new(e->body_max);
-		e->lobby = lobby_new(e->body_max, tls_say_goodbye);
+		e->lobby = lobby_new(
+		    e->body_max, e->scale ?: 1, tls_say_goodbye);
 		evhttp_set_bevcb(e->http, on_connection, e);
 		evhttp_set_gencb(e->http, on_request, e);
 	}
-	e->bound = evhttp_bind_listener(e->http, listener_adopt(fd, NULL));
+
+	struct evconnlistener *listener = listener_adopt(fd, NULL);
+	if (e->unshared)
+		listener_keep(listener);
+	e->bound = evhttp_bind_listener(e->http, listener);
 }

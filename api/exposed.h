@@ -10,6 +10,9 @@ struct exposed {
 	exchange_fn *handle; /* sees every request, whatever its Host */
 	size_t body_max;     /* past it, the reply is 413 */
 	SSL_CTX *tls;	     /* for new connections; NULL for plain HTTP */
+	size_t scale;	     /* for lobby_new; 0 stands for 1 */
+	bool unshared; /* no successor has the socket, so it accepts to the end
+			*/
 
 	/* Private. */
 	struct evhttp *http;

@@ -219,8 +219,8 @@ refuse_token(struct exchange *x)
 	exchange_fail(x, 401, &err);
 }
 
-static void
-run_route(struct exchange *x)
+void
+http_run(struct exchange *x)
 {
 	error_auto err = { 0 };
 
@@ -244,20 +244,27 @@ static void
 token_checked(struct exchange *x)
 {
 	if (x->bearer != BEARER_NONE)
-		run_route(x);
+		http_run(x);
 	else
 		stranger_refuse(x, x->admin ? BEARER_ADMIN : BEARER_CHAT,
 		    exchange_header(x, "Authorization") != NULL, refuse_token);
+}
+
+bool
+http_match(
+    struct exchange *x, const struct route *const *tables, const char *path)
+{
+	x->route = find_route(tables, evhttp_request_get_command(x->req), path);
+	x->path = path;
+	return x->route != NULL;
 }
 
 void
 http_route(struct exchange *x, const struct route *const *tables,
     const char *path, enum bearer wanted)
 {
-	x->route = find_route(tables, evhttp_request_get_command(x->req), path);
-	x->path = path;
-	if (x->route != NULL && (x->route->flags & ROUTE_OPEN))
-		run_route(x);
+	if (http_match(x, tables, path) && (x->route->flags & ROUTE_OPEN))
+		http_run(x);
 	else
 		admission_by_token(x, exchange_header(x, "Authorization"),
 		    wanted, token_checked);

@@ -54,4 +54,9 @@ const char *http_path(const struct exchange *);
 void http_route(struct exchange *, const struct route *const *tables,
     const char *path, enum bearer);
 
+/* For a caller that has tokens of its own: finds x->route, and runs it. */
+bool http_match(
+    struct exchange *, const struct route *const *tables, const char *path);
+void http_run(struct exchange *);
+
 #endif

@@ -38,19 +38,22 @@ struct visitor {
 };
 
 struct lobby {
-	size_t request_max, admitted;
+	size_t request_max, scale, admitted;
 	void (*farewell)(struct bufferevent *);
-	LIST_HEAD(, visitor) visitors;
+	LIST_HEAD(, visitor) visitors, upgraded;
 	LIST_HEAD(, party) parties;
 	struct load load;
 };
 
 struct lobby *
-lobby_new(size_t request_max, void (*farewell)(struct bufferevent *))
+lobby_new(
+    size_t request_max, size_t scale, void (*farewell)(struct bufferevent *))
 {
 	struct lobby *l = xmalloc(sizeof(*l));
 
-	*l = (struct lobby){ .request_max = request_max, .farewell = farewell };
+	*l = (struct lobby){
+		.request_max = request_max, .scale = scale, .farewell = farewell
+	};
 	return l;
 }
 
@@ -144,7 +147,7 @@ count_bytes(
 	l->load.bytes += news->n_added;
 	if (p->load.bytes > LOBBY_REQUESTS_PER_ADDRESS * l->request_max)
 		dismiss(heaviest_member(p), "its address sends too much");
-	else if (l->load.bytes > LOBBY_REQUESTS * l->request_max)
+	else if (l->load.bytes > LOBBY_REQUESTS * l->scale * l->request_max)
 		dismiss(heaviest_member(heaviest_party(l, true)),
 		    "too much is being sent");
 }
@@ -169,7 +172,7 @@ wait_for(struct visitor *v, int64_t ms)
 	timer_start(v->clock, ms);
 	if (p->load.visitors > LOBBY_WAITING_PER_ADDRESS)
 		dismiss(TAILQ_FIRST(&p->members), "its address has too many");
-	else if (l->load.visitors > LOBBY_WAITING)
+	else if (l->load.visitors > LOBBY_WAITING * l->scale)
 		dismiss(TAILQ_FIRST(&heaviest_party(l, false)->members),
 		    "too many are waiting");
 }
@@ -244,7 +247,8 @@ lobby_serve(struct lobby *l, struct evhttp_request *req)
 bool
 visitor_admit(struct visitor *v)
 {
-	if (v->lobby->admitted - v->admitted >= LOBBY_ADMITTED)
+	if (v->lobby->admitted - v->admitted >=
+	    LOBBY_ADMITTED * v->lobby->scale)
 		return false;
 	withdraw(v);
 	v->admitted = true;
@@ -261,6 +265,9 @@ visitor_answered(struct visitor *v)
 void
 visitor_upgraded(struct visitor *v)
 {
+	/* So that lobby_serve need not pass it. */
+	LIST_REMOVE(v, entry);
+	LIST_INSERT_HEAD(&v->lobby->upgraded, v, entry);
 	if (!v->admitted)
 		wait_for(v, LOBBY_FIRST_MS);
 }

@@ -29,9 +29,12 @@
 struct lobby;
 struct visitor;
 
-/* farewell runs just before a connection is closed. */
+/*
+ * scale multiplies the limits on all addresses together. farewell runs just
+ * before a connection is closed.
+ */
 struct lobby *lobby_new(
-    size_t request_max, void (*farewell)(struct bufferevent *));
+    size_t request_max, size_t scale, void (*farewell)(struct bufferevent *));
 
 /* For the bufferevent that evhttp is about to use for a new connection. */
 void lobby_enter(struct lobby *, struct bufferevent *);

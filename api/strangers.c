@@ -20,10 +20,14 @@ origin_of(const struct exchange *x)
 {
 	const char *hops = exchange_header(x, "X-Forwarded-For") ?: "";
 	const char *last = strrchr(hops, ',') ?: hops;
-	struct in6_addr address = address_of_socket(
-	    evhttp_connection_get_addr(evhttp_request_get_connection(x->req)));
-	char_auto *peer = address_text(&address);
+	const struct sockaddr *from = evhttp_connection_get_addr(
+	    evhttp_request_get_connection(x->req));
 
+	if (from->sa_family == AF_UNIX)
+		return json_string("the relay");
+
+	struct in6_addr address = address_of_socket(from);
+	char_auto *peer = address_text(&address);
 	if (*settings.public_url == '\0' || x->visitor != NULL ||
 	    !address_parse(last + strspn(last, ", "), &address))
 		return json_string(peer);

@@ -6,7 +6,7 @@
 #define FORMAT_VERSION 1
 
 /* The number of steps in journald/schema.c; a test holds the two together. */
-#define SCHEMA_VERSION 2
+#define SCHEMA_VERSION 3
 
 json_t *
 manifest_new(int schema_version, bool workspaces)

@@ -9,4 +9,7 @@
 /* {gatewayId, publicKey}. The files are made at the first start. */
 json_t *identity_load(const char *chosen_id, struct error *);
 
+/* A fresh proof that we hold the key, for the caller to free. */
+char *identity_prove(const char *address, const char *audience);
+
 #endif

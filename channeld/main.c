@@ -11,6 +11,7 @@
 #include "channeld/identity.h"
 #include "channeld/lan_port.h"
 #include "channeld/openai.h"
+#include "channeld/relay/dialler.h"
 #include "channeld/remote.h"
 #include "channeld/webhook_port.h"
 #include "common/child.h"
@@ -59,6 +60,8 @@ pushed(const struct record *r)
 		courier_wake();
 	else if (json_get_equals(r->head, "push", "channels"))
 		roster_refresh();
+	else if (json_get_equals(r->head, "push", "relay"))
+		dialler_refresh();
 	else
 		remote_pushed(r);
 }
@@ -70,19 +73,21 @@ connected(void)
 	subscriptions_catch_up();
 	remote_catch_up();
 	roster_refresh();
+	dialler_refresh();
 }
 
 /* The channels come first, as a socket may stay for long. */
 static bool
 is_busy(void)
 {
-	return roster_is_busy() || remote_is_busy();
+	return roster_is_busy() || remote_is_busy() || dialler_is_busy();
 }
 
 static void
 drain(struct control_message *m)
 {
 	chats_close(SERVICE_RESTART);
+	dialler_leave();
 	roster_leave();
 	http_leave(m, is_busy);
 }

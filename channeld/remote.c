@@ -8,6 +8,7 @@
 #include "api/upgrade.h"
 #include "channeld/remote.h"
 #include "common/child.h"
+#include "common/relay/surface.h"
 
 void
 remote_serve(struct exchange *x)
@@ -18,16 +19,15 @@ remote_serve(struct exchange *x)
 	    strcmp(http_path(x), "/ws/chat") == 0)
 		upgrade_to_chat(x);
 	else
-		exchange_fail(x, 0,
-		    &(struct error){ ERR_NOT_FOUND,
-			"only /mobile/v1 and /ws/chat are served here" });
+		exchange_fail(
+		    x, 0, &(struct error){ ERR_NOT_FOUND, SURFACE_REFUSAL });
 }
 
 static void
-devices_read(const json_t *keys)
+devices_read(const json_t *devices)
 {
-	chats_keep_devices(keys);
-	if (json_array_size(keys) > 0)
+	chats_keep_devices(json_object_get(devices, "keys"));
+	if (json_get_bool(devices, "onLan"))
 		child_send_take(control_message("paired"));
 }
 

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "cli/client.h"
 #include "cli/display.h"
 #include "cli/nouns.h"
@@ -15,6 +17,7 @@ static const struct column columns[] = {
 	{ .title = "NAME", .key = "name" },
 	{ .title = "PAIRED", .key = "pairedAt", .format = display_time },
 	{ .title = "LAST SEEN", .key = "lastSeenAt", .format = display_time },
+	{ .title = "VIA", .key = "via" },
 	{ 0 },
 };
 
@@ -63,10 +66,17 @@ print_code(const char *name, const json_t *pairing, struct error *err)
 
 	if (qr_print(payload, err) < 0)
 		return -1;
+
+	const char *host = json_get_string(pairing, "host");
+	json_int_t port = json_get_integer(pairing, "chatPort");
+	char_auto *place = port != 0 ? xasprintf("%s:%lld", host, port) :
+				       xstrdup(host);
 	output_line("Paired %s. Scan this with the Dash app, which will "
-		    "connect to %s:%lld.",
-	    name, json_get_string(pairing, "host"),
-	    json_get_integer(pairing, "chatPort"));
+		    "connect to %s.",
+	    name, place);
+	if (port == 0 && strchr(host, ':') != NULL)
+		output_note("the Dash app takes no port in a relay's address; "
+			    "serve the relay on 443");
 	output_line("The code holds the device's token, and is not shown "
 		    "again.");
 	return 0;
@@ -76,8 +86,9 @@ static int
 pair(const struct command *c, struct error *err)
 {
 	const char *host = command_flag(c, "host");
-	json_auto_t *body = json_pack(
-	    "{s:s,s:s*}", "name", c->operands[0], "host", host);
+	bool relayed = command_flag(c, "relay") != NULL;
+	json_auto_t *body = json_pack("{s:s,s:s*,s:o*}", "name", c->operands[0],
+	    "host", host, "relay", relayed ? json_true() : NULL);
 	json_auto_t *device = client_post(err, body, "/api/v1/devices");
 	const json_t *pairing = json_object_get(device, "pairing");
 
@@ -87,7 +98,7 @@ pair(const struct command *c, struct error *err)
 		output_json(pairing);
 	else if (print_code(c->operands[0], pairing, err) < 0)
 		return -1;
-	if (host == NULL && !c->json)
+	if (host == NULL && !relayed && !c->json)
 		doubt_host(json_object_get(device, "hosts"));
 	return 0;
 }
@@ -95,8 +106,12 @@ pair(const struct command *c, struct error *err)
 static int
 unpair(const struct command *c, struct error *err)
 {
-	return output_outcome_take(c,
-	    client_delete(err, NULL, "/api/v1/devices/%s", c->operands[0]),
+	json_t *reply = client_delete(
+	    err, NULL, "/api/v1/devices/%s", c->operands[0]);
+
+	if (!c->json && json_get_string(reply, "warning") != NULL)
+		output_note("%s", json_get_string(reply, "warning"));
+	return output_outcome_take(c, reply,
 	    "Revoked %s, and closed its connections.", c->operands[0]);
 }
 
@@ -106,6 +121,11 @@ static const struct flag pair_flags[] = {
 	    .value = "HOST",
 	    .help = "The name or address at which the device reaches this host",
 	},
+	{
+	    .name = "relay",
+	    .help = "Have it come through the relay, from anywhere",
+	    .excludes = "host",
+	},
 	{ 0 },
 };
 
@@ -113,7 +133,8 @@ static const struct verb verbs[] = {
 	{
 	    .name = "pair",
 	    .help = "Give a device a token of its own, in a QR code",
-	    .details = "This opens the LAN listener. With --json, the code's "
+	    .details = "Without --relay, this opens the LAN listener. With "
+		       "--json, the code's "
 		       "content is printed instead.",
 	    .operands = { "NAME" },
 	    .flags = pair_flags,

@@ -33,6 +33,7 @@ static const struct noun *const nouns[] = {
 	&mcp_noun,
 	&channel_noun,
 	&device_noun,
+	&relay_noun,
 	&usage_noun,
 	&status_noun,
 	&top_noun,

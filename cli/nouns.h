@@ -13,6 +13,7 @@ extern const struct noun conversation_noun;
 extern const struct noun credential_noun;
 extern const struct noun daemon_noun;
 extern const struct noun device_noun;
+extern const struct noun relay_noun;
 extern const struct noun doctor_noun;
 extern const struct noun engine_noun;
 extern const struct noun file_noun; /* in files.c */

@@ -1,5 +1,4 @@
 #include <arpa/inet.h>
-#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,7 +6,7 @@
 #include "cli/socket.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
-#include "common/id.h"
+#include "common/handshake.h"
 #include "common/json.h"
 #include "common/loop.h"
 #include "common/websocket.h"
@@ -107,20 +106,11 @@ on_dial_event(struct bufferevent *bev, short what, void *arg)
 static void
 ask_upgrade(struct bufferevent *bev, const struct endpoint *to)
 {
-	unsigned char nonce[16];
+	char_auto *host = xasprintf(SERVER_HOST ":%d", to->port);
+	char_auto *fields = xasprintf(
+	    "Authorization: Bearer %s\r\n", to->token);
 
-	randombytes_buf(nonce, sizeof(nonce));
-	char_auto *key = base64_encode(
-	    nonce, sizeof(nonce), sodium_base64_VARIANT_ORIGINAL);
-	evbuffer_add_printf(bufferevent_get_output(bev),
-	    "GET /ws/chat HTTP/1.1\r\n"
-	    "Host: " SERVER_HOST ":%d\r\n"
-	    "Authorization: Bearer %s\r\n"
-	    "Connection: Upgrade\r\n"
-	    "Upgrade: websocket\r\n"
-	    "Sec-WebSocket-Version: 13\r\n"
-	    "Sec-WebSocket-Key: %s\r\n\r\n",
-	    to->port, to->token, key);
+	handshake_ask(bufferevent_get_output(bev), host, "/ws/chat", fields);
 }
 
 struct chat_socket *

@@ -15,6 +15,7 @@
 struct acceptor {
 	LIST_ENTRY(acceptor) entry;
 	struct evconnlistener *listener;
+	bool kept;
 };
 
 static LIST_HEAD(, acceptor) acceptors;
@@ -50,7 +51,7 @@ review(void *arg)
 	struct acceptor *a;
 
 	LIST_FOREACH (a, &acceptors, entry)
-		if (stopped)
+		if (stopped && !a->kept)
 			evconnlistener_disable(a->listener);
 		else
 			evconnlistener_enable(a->listener);
@@ -67,7 +68,7 @@ accept_failed(struct evconnlistener *l, void *arg)
 static struct evconnlistener *
 accept_on(int fd, evconnlistener_cb accepted, unsigned flags)
 {
-	struct acceptor *a = xmalloc(sizeof(*a));
+	struct acceptor *a = xcalloc(1, sizeof(*a));
 
 	evutil_make_socket_nonblocking(fd);
 	a->listener = evconnlistener_new(loop, accepted, NULL,
@@ -94,13 +95,27 @@ listener_adopt(int fd, evconnlistener_cb accepted)
 	return accept_on(fd, accepted, LEV_OPT_CLOSE_ON_FREE);
 }
 
-void
-listener_forget(struct evconnlistener *l)
+static struct acceptor *
+acceptor_of(const struct evconnlistener *l)
 {
 	struct acceptor *a = LIST_FIRST(&acceptors);
 
 	while (a->listener != l)
 		a = LIST_NEXT(a, entry);
+	return a;
+}
+
+void
+listener_keep(struct evconnlistener *l)
+{
+	acceptor_of(l)->kept = true;
+}
+
+void
+listener_forget(struct evconnlistener *l)
+{
+	struct acceptor *a = acceptor_of(l);
+
 	LIST_REMOVE(a, entry);
 	free(a);
 }

@@ -17,6 +17,9 @@ struct evconnlistener *listener_inherit(evconnlistener_cb accepted);
 /* The same for a socket that came in a message. Takes fd. */
 struct evconnlistener *listener_adopt(int fd, evconnlistener_cb accepted);
 
+/* Exempts one from listener_stop. */
+void listener_keep(struct evconnlistener *);
+
 /* Call this before one is freed. */
 void listener_forget(struct evconnlistener *);
 

@@ -7,6 +7,7 @@
 #include "common/cap.h"
 #include "common/engine_settings.h"
 #include "common/limit.h"
+#include "common/relay/place.h"
 #include "common/settings.h"
 #include "common/text.h"
 
@@ -69,6 +70,18 @@ static const struct setting table[] = {
 	{ "lan.address", AT(lan_address), "0.0.0.0", .pattern = ADDRESS,
 	    .wanted = ADDRESS_WANTED },
 	{ "lan.port", AT(lan_port), "9400", .max = 65535 },
+	{ "relay.url", AT(relay_url), "", .pattern = "^$|" RELAY_TUNNEL_URL,
+	    .wanted = "an address such as wss://home.example.org",
+	    .fixed = true },
+	{ "relay.control_plane_url", AT(control_plane_url), "",
+	    .pattern = "^$|" RELAY_CONTROL_URL,
+	    .wanted = "an address such as https://relay.example.org",
+	    .fixed = true },
+	{ "relay.web_app", AT(relay_web_app), "on", .words = { "off", "on" } },
+	{ "relay.ping_seconds", AT(relay_ping_seconds), "20", .min = 1,
+	    .max = 3600 },
+	{ "relay.renew_seconds", AT(relay_renew_seconds), "30", .min = 1,
+	    .max = 3600 },
 	{ "webhook.address", AT(webhook_address), "127.0.0.1",
 	    .pattern = ADDRESS, .wanted = ADDRESS_WANTED },
 	{ "webhook.port", AT(webhook_port), "", .max = 65535,

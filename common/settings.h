@@ -46,6 +46,12 @@ struct settings {
 	char *lan_address;
 	long lan_port;
 
+	char *relay_url;
+	char *control_plane_url;
+	long relay_web_app;
+	long relay_ping_seconds;
+	long relay_renew_seconds;
+
 	char *webhook_address;
 	long webhook_port; /* -1 if it is not set */
 	char *webhook_certificate;

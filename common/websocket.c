@@ -6,9 +6,11 @@
 
 #include "common/alloc.h"
 #include "common/loop.h"
+#include "common/text.h"
 #include "common/websocket.h"
 
 #define ABNORMAL_CLOSURE 1006
+#define REASON_MAX 123
 #define LINGER_MS 5000
 
 /* Reading stops here, so that pings cannot grow the output without end. */
@@ -20,8 +22,10 @@ struct websocket {
 	const struct websocket_handlers *handlers;
 	void *arg;
 	struct evbuffer *fresh; /* what this turn of the loop has sent */
-	struct timer *write, *end;
-	bool direct, paused, closing, lingering;
+	struct timer *write, *end, *ping;
+	long ping_seconds;
+	char *reason;
+	bool direct, paused, closing, lingering, silent;
 };
 
 static ssize_t
@@ -62,7 +66,11 @@ on_message(wslay_event_context_ptr wslay,
 {
 	struct websocket *w = arg;
 
-	if (!wslay_is_ctrl_frame(m->opcode) && !w->closing)
+	if (m->opcode == WSLAY_CONNECTION_CLOSE && m->msg_length > 2 &&
+	    w->reason == NULL)
+		w->reason = text_clean(
+		    (const char *)m->msg + 2, m->msg_length - 2);
+	else if (!wslay_is_ctrl_frame(m->opcode) && !w->closing)
 		w->handlers->message(m->msg ? (const char *)m->msg : "",
 		    m->msg_length, m->opcode == WSLAY_BINARY_FRAME, w->arg);
 }
@@ -103,6 +111,7 @@ on_readable(struct bufferevent *bev, void *arg)
 	struct websocket *w = arg;
 	struct evbuffer *in = bufferevent_get_input(bev);
 
+	w->silent = false;
 	if (wslay_event_recv(w->wslay) < 0 ||
 	    websocket_backlog(w) > BACKLOG_MAX)
 		timer_start(w->end, 0);
@@ -190,14 +199,54 @@ websocket_write_directly(struct websocket *w)
 	w->direct = true;
 }
 
-void
-websocket_send(struct websocket *w, const char *text, size_t size)
+static void
+send_message(struct websocket *w, uint8_t opcode, const char *data, size_t size)
 {
-	struct wslay_event_msg m = { WSLAY_TEXT_FRAME, (const uint8_t *)text,
-		size };
+	struct wslay_event_msg m = { opcode, (const uint8_t *)data, size };
 
 	if (!w->closing && wslay_event_queue_msg(w->wslay, &m) == 0)
 		flush(w);
+}
+
+void
+websocket_send(struct websocket *w, const char *text, size_t size)
+{
+	send_message(w, WSLAY_TEXT_FRAME, text, size);
+}
+
+void
+websocket_send_binary(struct websocket *w, const char *bytes, size_t size)
+{
+	send_message(w, WSLAY_BINARY_FRAME, bytes, size);
+}
+
+/* Any byte will do for a pong, which may be waiting behind a long message. */
+static void
+ping(void *arg)
+{
+	struct websocket *w = arg;
+
+	if (w->silent && !w->paused) {
+		on_event(w->bev, BEV_EVENT_TIMEOUT, w);
+		return;
+	}
+	w->silent = true;
+	send_message(w, WSLAY_PING, "", 0);
+	timer_start(w->ping, w->ping_seconds * 1000);
+}
+
+void
+websocket_keep_alive(struct websocket *w, long seconds)
+{
+	w->ping = timer_new(ping, w);
+	w->ping_seconds = seconds;
+	timer_start(w->ping, seconds * 1000);
+}
+
+const char *
+websocket_reason(const struct websocket *w)
+{
+	return w->reason ?: "";
 }
 
 size_t
@@ -224,8 +273,9 @@ websocket_close(struct websocket *w, int code, const char *reason)
 {
 	websocket_pause(w, false);
 	w->closing = true;
-	wslay_event_queue_close(
-	    w->wslay, (uint16_t)code, (const uint8_t *)reason, strlen(reason));
+	wslay_event_queue_close(w->wslay, (uint16_t)code,
+	    (const uint8_t *)reason,
+	    text_fit(reason, strlen(reason), REASON_MAX));
 	flush(w);
 }
 
@@ -242,5 +292,7 @@ websocket_free(struct websocket **wp)
 	evbuffer_free(w->fresh);
 	timer_free(&w->write);
 	timer_free(&w->end);
+	timer_free(&w->ping);
+	free(w->reason);
 	free(w);
 }

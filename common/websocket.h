@@ -39,13 +39,20 @@ struct websocket *websocket_open(struct bufferevent *bev, enum websocket_end,
 void websocket_write_directly(struct websocket *);
 
 void websocket_send(struct websocket *, const char *text, size_t size);
+void websocket_send_binary(struct websocket *, const char *, size_t);
 size_t websocket_backlog(const struct websocket *);
+
+/* Pings so often, and drops a peer that has sent nothing since the last. */
+void websocket_keep_alive(struct websocket *, long seconds);
 
 /* While paused, no message is delivered. */
 void websocket_pause(struct websocket *, bool paused);
 
 /* Starts the closing handshake; no message is delivered after it. */
 void websocket_close(struct websocket *, int code, const char *reason);
+
+/* The reason that the peer closed with, or "". */
+const char *websocket_reason(const struct websocket *);
 
 /* Nulls *wp. Not for use inside the message handler. */
 void websocket_free(struct websocket **wp);

@@ -1,5 +1,6 @@
 #include "egressd/methods.h"
 #include "common/json.h"
+#include "egressd/control_plane.h"
 #include "egressd/exchange.h"
 #include "egressd/measure.h"
 #include "egressd/platform.h"
@@ -82,6 +83,12 @@ channel_verify(const struct request *req, struct error *err)
 }
 
 static int
+relay_call(const struct request *req, struct error *err)
+{
+	return control_plane_call(req, store, err);
+}
+
+static int
 cancel(const struct request *req, struct error *err)
 {
 	peer_cancel(req->peer, req->id);
@@ -151,6 +158,8 @@ const struct method methods[] = {
 	{ "channel.call", FROM_CHANNELD, channel_call },
 	{ "channel.probe", FROM_MGMTD, channel_probe },
 	{ "channel.verify", FROM_CHANNELD, channel_verify },
+	{ "relay.call", FROM_MGMTD, relay_call },
+	{ "relay.renew", FROM_CHANNELD, control_plane_renew },
 	{ "cancel", FROM_AGENTD | FROM_FRONT, cancel },
 	{ "credential.list", FROM_MGMTD, credential_list },
 	{ "credential.set", FROM_MGMTD, credential_set },

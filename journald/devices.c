@@ -5,43 +5,57 @@
 #define DEVICES_MAX 256
 #define SEEN_EVERY_MS 60000
 
-#define SELECT_DEVICE                                                     \
-	"SELECT name, paired_at AS pairedAt, seen_at AS lastSeenAt FROM " \
-	"device"
+#define SELECT_DEVICE                                                \
+	"SELECT name, paired_at AS pairedAt, seen_at AS lastSeenAt," \
+	" iif(relay_digest IS NULL, 'lan', 'relay') AS via FROM device"
 
 int
-device_add(struct request *req, struct error *err)
+device_check(struct request *req, struct error *err)
 {
-	const char *name, *digest;
-
-	if (json_read(req->params, err, "{s:s,s:s!}", "name", &name, "digest",
-		&digest) < 0)
-		return -1;
-
-	bool created = sql_run(
-	    "INSERT OR IGNORE INTO device (name, digest, paired_at)"
-	    " VALUES (?, ?, ?)",
-	    "ssi", name, digest, req->now);
-	stmt_auto *q = sql_bind(
-	    SELECT_DEVICE " WHERE name = ? AND digest = ?", "ss", name, digest);
+	const char *name = json_get_string(req->params, "name");
 	char_auto *holder = sql_string(
-	    "SELECT name FROM device WHERE digest = ?", "s", digest);
+	    "SELECT name FROM device WHERE digest = ?", "s",
+	    json_get_string(req->params, "digest"));
 
-	if (holder == NULL)
+	if (holder != NULL)
+		return fail(err, ERR_CONFLICT,
+		    "the device %s already has that token", holder);
+	if (sql_number("SELECT 1 FROM device WHERE name = ?", "s", name))
 		return fail(err, ERR_CONFLICT,
 		    "a device named %s is already paired; revoke it, or choose "
 		    "another name",
 		    name);
-	if (!sql_row(q))
-		return fail(err, ERR_CONFLICT,
-		    "the device %s already has that token", holder);
-	if (sql_number("SELECT count(*) FROM device", "") > DEVICES_MAX)
+	if (sql_number("SELECT count(*) FROM device", "") >= DEVICES_MAX)
 		return fail(err, ERR_CONFLICT,
 		    "%d devices are paired, which is the limit; revoke one",
 		    DEVICES_MAX);
+	return 0;
+}
+
+int
+device_add(struct request *req, struct error *err)
+{
+	const char *name, *digest, *relay_digest = NULL;
+
+	if (json_read(req->params, err, "{s:s,s:s,s?s!}", "name", &name,
+		"digest", &digest, "relayDigest", &relay_digest) < 0)
+		return -1;
+
+	bool created = !sql_number("SELECT 1 FROM device WHERE name = ? AND "
+				   "digest = ? AND relay_digest IS ?",
+	    "sss", name, digest, relay_digest);
+	if (created && device_check(req, err) < 0)
+		return -1;
+	if (created)
+		sql_run("INSERT INTO device (name, digest, paired_at, "
+			"relay_digest) VALUES (?, ?, ?, ?)",
+		    "ssis", name, digest, req->now, relay_digest);
+
+	stmt_auto *q = sql_bind(SELECT_DEVICE " WHERE name = ?", "s", name);
 	return reply_take(req,
-	    json_pack(
-		"{s:o,s:b}", "device", sql_row_json(q), "created", created));
+	    json_pack("{s:o,s:b}", "device",
+		sql_row(q) ? sql_row_json(q) : json_object(), "created",
+		created));
 }
 
 int
@@ -55,6 +69,12 @@ device_list(struct request *req, struct error *err)
 	return reply_take(req, json_pack("{s:o}", "items", items));
 }
 
+static void
+announce_revocation(struct request *req)
+{
+	hint_take(req, HINT_FRONTS, json_pack("{s:s}", "push", "devices"));
+}
+
 int
 device_remove(struct request *req, struct error *err)
 {
@@ -62,13 +82,24 @@ device_remove(struct request *req, struct error *err)
 
 	if (json_read(req->params, err, "{s:s!}", "name", &name) < 0)
 		return -1;
+
+	char_auto *relay_digest = sql_string(
+	    "SELECT relay_digest FROM device WHERE name = ?", "s", name);
 	if (!sql_run("DELETE FROM device WHERE name = ?", "s", name))
 		return fail(err, ERR_NOT_FOUND,
 		    "no device named %s is paired; 'muster device list' shows "
 		    "those that are",
 		    name);
-	hint_take(req, HINT_FRONTS, json_pack("{s:s}", "push", "devices"));
-	return 0;
+	announce_revocation(req);
+	return reply_take(
+	    req, json_pack("{s:s*}", "relayDigest", relay_digest));
+}
+
+void
+devices_drop_relayed(struct request *req)
+{
+	sql_run("DELETE FROM device WHERE relay_digest NOT NULL", "");
+	announce_revocation(req);
 }
 
 json_t *
@@ -116,5 +147,8 @@ device_keys(struct request *req, struct error *err)
 	while (sql_row(q))
 		json_array_append_new(
 		    keys, json_integer(sqlite3_column_int64(q, 0)));
-	return reply_take(req, json_pack("{s:o}", "keys", keys));
+	return reply_take(req,
+	    json_pack("{s:o,s:b}", "keys", keys, "onLan",
+		(int)sql_number(
+		    "SELECT 1 FROM device WHERE relay_digest IS NULL", "")));
 }

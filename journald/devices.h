@@ -26,4 +26,10 @@ method_fn device_keys;
 /* NULL if that device has been revoked. */
 json_t *device_pass(int64_t key);
 
+/* {name, digest}: whether a new device could have these. */
+method_fn device_check;
+
+/* Revokes those that were paired through a relay. */
+void devices_drop_relayed(struct request *);
+
 #endif

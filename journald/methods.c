@@ -50,6 +50,7 @@
 #include "journald/purge.h"
 #include "journald/queue.h"
 #include "journald/recovery.h"
+#include "journald/relay.h"
 #include "journald/requests.h"
 #include "journald/schedules/records.h"
 #include "journald/search/query.h"
@@ -267,7 +268,16 @@ static const struct method methods[] = {
 	{ "ticket.issue", FROM_FRONT, EFFECT_WRITE, ticket_issue },
 	{ "ticket.redeem", FROM_CHANNELD, EFFECT_WRITE, ticket_redeem },
 
+	{ "relay.get", FROM_FRONT, EFFECT_READ, relay_get },
+	{ "relay.enroll", FROM_MGMTD, EFFECT_SYNC, relay_enroll },
+	{ "relay.leave", FROM_MGMTD, EFFECT_SYNC, relay_leave },
+	{ "relay.claim", FROM_CHANNELD, EFFECT_WRITE, relay_claim },
+	{ "relay.release", FROM_CHANNELD, EFFECT_WRITE, relay_release },
+	{ "relay.report", FROM_CHANNELD, EFFECT_WRITE, relay_report },
+	{ "relay.locate", FROM_EGRESSD | FROM_PROXY, EFFECT_READ,
+	    relay_locate },
 	{ "device.add", FROM_MGMTD, EFFECT_SYNC, device_add },
+	{ "device.check", FROM_MGMTD, EFFECT_READ, device_check },
 	{ "device.list", FROM_MGMTD, EFFECT_READ, device_list },
 	{ "device.remove", FROM_MGMTD, EFFECT_SYNC, device_remove },
 	{ "device.admit", FROM_FRONT, EFFECT_READ, device_admit },

@@ -12,6 +12,7 @@
 #include "journald/oneoffs.h"
 #include "journald/processes.h"
 #include "journald/recovery.h"
+#include "journald/relay.h"
 #include "journald/search/volumes.h"
 #include "journald/server.h"
 #include "journald/turns.h"
@@ -23,6 +24,7 @@ forget(struct request *req, int64_t instance, const char *reason)
 	turns_cancel_where(req, NULL, instance);
 	oneoffs_forget(req, instance);
 	holders_forget(req, instance);
+	relay_forget(req, instance);
 	blobs_drop_unkept(instance);
 	sql_run("DELETE FROM sender WHERE instance = ?", "i", instance);
 }
@@ -32,6 +34,7 @@ begin_boot(struct request *req)
 {
 	oneoffs_forget(req, 0);
 	holders_forget(req, 0);
+	relay_forget(req, 0);
 	if (!sql_number("SELECT value IS ? FROM meta WHERE key = 'file'", "s",
 		server.file))
 		outbox_doubt_all();

@@ -406,6 +406,12 @@ static const char *const migrations[] = {
 	" WHERE place NOT NULL;"
 	/* A merge patch to its agent's configuration. */
 	"ALTER TABLE conversation ADD COLUMN settings TEXT;",
+
+	/* One row. report is its holder's last word on the tunnel. */
+	"CREATE TABLE relay (enrollment TEXT, holder INTEGER, report TEXT);"
+	"INSERT INTO relay DEFAULT VALUES;"
+	/* What the relay knows its credential by; NULL for one on the LAN. */
+	"ALTER TABLE device ADD COLUMN relay_digest TEXT;",
 };
 
 #define SCHEMA_VERSION ((int)nitems(migrations))

@@ -5,13 +5,15 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "mgmtd/devices.h"
+#include "mgmtd/relay.h"
 #include "mgmtd/supervisor.h"
 
 #define NAME_CHARACTERS 64
 #define HOST_BYTES 253
 #define HOST_LETTERS \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
-#define PAIRING_VERSION 3
+#define LAN_PAIRING 3
+#define RELAY_PAIRING 2
 
 #define PATIENCE_MS 10000
 #define ASK_AGAIN_MS 20
@@ -103,7 +105,7 @@ host_for_url(const char *host)
 
 /* Clients read each of Dash's pairs of fields, so both halves are the same. */
 static json_t *
-pairing_payload(const struct exchange *x)
+lan_payload(const struct exchange *x)
 {
 	const char *host = json_get_string(x->body, "host") ?:
 							      json_string_value(
@@ -111,11 +113,22 @@ pairing_payload(const struct exchange *x)
 	json_t *token = json_object_get(x->state, "token");
 	json_t *port = json_object_get(x->state, "port");
 
-	return json_pack("{s:i,s:o,s:b,s:O,s:O,s:O,s:O,s:O}", "v",
-	    PAIRING_VERSION, "host", host_for_url(host ?: "127.0.0.1"),
-	    "secure", true, "mgmtToken", token, "chatToken", token, "mgmtPort",
-	    port, "chatPort", port, "tlsCertificateSha256",
+	return json_pack("{s:i,s:o,s:b,s:O,s:O,s:O,s:O,s:O}", "v", LAN_PAIRING,
+	    "host", host_for_url(host ?: "127.0.0.1"), "secure", true,
+	    "mgmtToken", token, "chatToken", token, "mgmtPort", port,
+	    "chatPort", port, "tlsCertificateSha256",
 	    json_object_get(x->state, "fingerprint"));
+}
+
+static json_t *
+relay_payload(const struct exchange *x)
+{
+	json_t *token = json_object_get(x->state, "token");
+
+	return json_pack("{s:i,s:O,s:b,s:O,s:O,s:O}", "v", RELAY_PAIRING,
+	    "host", json_object_get(x->state, "host"), "secure", true,
+	    "mgmtToken", token, "chatToken", token, "relayCredential",
+	    json_object_get(x->state, "relayCredential"));
 }
 
 static void
@@ -126,8 +139,9 @@ reply_paired(struct exchange *x, const struct record *reply)
 	json_object_update_new(device,
 	    json_pack("{s:O,s:o,s:O}", "token",
 		json_object_get(x->state, "token"), "pairing",
-		pairing_payload(x), "hosts",
-		json_object_get(x->state, "hosts")));
+		json_get_bool(x->body, "relay") ? relay_payload(x) :
+						  lan_payload(x),
+		"hosts", json_object_get(x->state, "hosts")));
 	exchange_set_header(x, "Cache-Control", "no-store");
 	exchange_reply_take(
 	    x, json_get_bool(reply->head, "created") ? 201 : 200, device);
@@ -139,9 +153,38 @@ store_device(struct exchange *x)
 	char_auto *digest = token_digest(json_get_string(x->state, "token"));
 
 	exchange_ask_take(x, "device.add",
+	    json_pack("{s:O,s:s,s:O*}", "name",
+		json_object_get(x->body, "name"), "digest", digest,
+		"relayDigest", json_object_get(x->state, "relayDigest")),
+	    reply_paired);
+}
+
+static void
+store_relayed(struct exchange *x)
+{
+	json_object_set_new(x->state, "hosts",
+	    json_pack("[O]", json_object_get(x->state, "host")));
+	store_device(x);
+}
+
+static void
+ask_relay(struct exchange *x, const struct record *reply)
+{
+	x->then = store_relayed;
+	relay_add_pairing(x);
+}
+
+/* A trial first, so that a name that is taken leaves no credential at the
+ * relay. */
+static void
+pair_through_relay(struct exchange *x)
+{
+	char_auto *digest = token_digest(json_get_string(x->state, "token"));
+
+	exchange_ask_take(x, "device.check",
 	    json_pack("{s:O,s:s}", "name", json_object_get(x->body, "name"),
 		"digest", digest),
-	    reply_paired);
+	    ask_relay);
 }
 
 static bool
@@ -174,10 +217,14 @@ static int
 check_request(json_t *body, struct error *err)
 {
 	const char *name, *token = NULL, *host = NULL;
+	int relay = false;
 
-	if (json_read(body, err, "{s:s,s?s,s?s!}", "name", &name, "token",
-		&token, "host", &host) < 0)
+	if (json_read(body, err, "{s:s,s?s,s?s,s?b!}", "name", &name, "token",
+		&token, "host", &host, "relay", &relay) < 0)
 		return -1;
+	if (relay && host != NULL)
+		return fail(err, ERR_INVALID,
+		    "through a relay, the host is the server's address there");
 	if (!is_name(name))
 		return fail(err, ERR_INVALID,
 		    "a device's name is one line of 1 to %d characters, with "
@@ -205,7 +252,10 @@ devices_pair(struct exchange *x)
 	}
 	x->state = json_pack("{s:s,s:b}", "token",
 	    json_get_string(x->body, "token") ?: fresh, "open", true);
-	find_listener(x, store_device);
+	if (json_get_bool(x->body, "relay"))
+		pair_through_relay(x);
+	else
+		find_listener(x, store_device);
 }
 
 void
@@ -214,9 +264,29 @@ devices_list(struct exchange *x)
 	exchange_ask_take(x, "device.list", NULL, exchange_reply_head);
 }
 
+static void
+reply_revoked(struct exchange *x)
+{
+	exchange_reply_take(x, 200,
+	    json_pack("{s:b,s:O*}", "ok", true, "warning",
+		json_object_get(x->state, "warning")));
+}
+
+/* It is shut out here first, whatever becomes of the relay. */
+static void
+revoked(struct exchange *x, const struct record *reply)
+{
+	x->state = json_copy(reply->head);
+	x->then = reply_revoked;
+	if (json_object_get(x->state, "relayDigest") != NULL)
+		relay_remove_pairing(x);
+	else
+		reply_revoked(x);
+}
+
 void
 devices_revoke(struct exchange *x)
 {
 	exchange_ask_take(x, "device.remove",
-	    json_pack("{s:s}", "name", x->args[0]), exchange_reply_ok);
+	    json_pack("{s:s}", "name", x->args[0]), revoked);
 }

@@ -23,6 +23,7 @@
 #include "mgmtd/projects.h"
 #include "mgmtd/queue.h"
 #include "mgmtd/records.h"
+#include "mgmtd/relay.h"
 #include "mgmtd/requests.h"
 #include "mgmtd/runtime.h"
 #include "mgmtd/schedules.h"
@@ -73,6 +74,9 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_GET, "/api/v1/checks/providers/*", checks_provider, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/checks/sandbox", checks_sandbox, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/tokens/*/rotate", supervisor_rotate, 0 },
+	{ EVHTTP_REQ_GET, "/api/v1/relay", relay_show, 0 },
+	{ EVHTTP_REQ_PUT, "/api/v1/relay", relay_enroll, ROUTE_BODY },
+	{ EVHTTP_REQ_DELETE, "/api/v1/relay", relay_leave, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/devices", devices_list, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/devices", devices_pair, ROUTE_BODY },
 	{ EVHTTP_REQ_DELETE, "/api/v1/devices/*", devices_revoke, 0 },

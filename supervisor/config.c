@@ -30,12 +30,15 @@ static struct flag {
 	{ "config", .option = &options.config },
 	{ "token", .option = &options.admin_token },
 	{ "chat-token", .option = &options.chat_token },
+	{ "relay-token", .option = &options.relay_token },
 	{ "rehearse", .option = &options.rehearse, .implied = "yes" },
 	{ "lan-port", .setting = "lan.port", .turns_on = "lan.mode" },
 	{ "lan-address", .setting = "lan.address" },
 	{ "management-port", .setting = "server.management_port" },
 	{ "channel-port", .setting = "server.channel_port" },
 	{ "gateway-id", .setting = "server.gateway_id" },
+	{ "relay-url", .setting = "relay.url" },
+	{ "control-plane-url", .setting = "relay.control_plane_url" },
 	{ "group", .setting = "server.group" },
 	{ "sandbox", .setting = "sandbox.mode" },
 	{ "verbose", .setting = "server.verbose", .implied = "on" },
@@ -49,6 +52,8 @@ static void __attribute__((noreturn)) usage(FILE *out, int status)
 	    "               [--lan-port N] [--lan-address ADDRESS]\n"
 	    "               [--token TOKEN] [--chat-token TOKEN]\n"
 	    "               [--gateway-id ID] [--sandbox on|off] [--verbose]\n"
+	    "               [--relay-url URL] [--relay-token TOKEN]\n"
+	    "               [--control-plane-url URL]\n"
 	    "               [--group GROUP] [--rehearse]\n"
 	    "       musterd --help | --version\n",
 	    out);
@@ -192,6 +197,8 @@ apply_environment(struct settings *s, struct error *err)
 		    settings_set(s, variables[i][1], value, err) < 0)
 			return fail(err, ERR_INVALID, "%s: %s", name, err->msg);
 	}
+	if (getenv("DASH_WEB_ORIGINS") != NULL)
+		s->relay_web_app = false;
 	return apply_host_variables(s, err);
 }
 

@@ -11,6 +11,7 @@ struct options {
 	const char *config;
 	const char *admin_token;
 	const char *chat_token;
+	const char *relay_token;
 	const char *rehearse;
 };
 

@@ -117,6 +117,23 @@ ready(struct process *p, struct control_message *m)
 		toolbox_ready(p);
 }
 
+/* The newest proxy, as a tunnel would keep one that an upgrade is replacing. */
+static void
+uplink(struct process *channeld, struct control_message *request)
+{
+	struct process *proxy = daemons_wake(ROLE_PROXY), *p;
+
+	TAILQ_FOREACH (p, &processes, entry)
+		if (proxy != NULL && p->role == ROLE_PROXY &&
+		    p->instance > proxy->instance)
+			proxy = p;
+
+	struct control_message *m = control_message("uplink");
+	control_put_number(m, "holder", channeld->instance);
+	m->fd = fd_steal(&request->fd);
+	process_send_take(proxy, m);
+}
+
 static void
 closed(struct process *journald, struct control_message *m)
 {
@@ -144,6 +161,7 @@ static const struct {
 	{ "kill", FROM_JOURNALD, end_process },
 	{ "closed", FROM_JOURNALD, closed },
 	{ "paired", FROM_CHANNELD, lan_paired },
+	{ "uplink", FROM_CHANNELD, uplink },
 	{ "pinned", FROM_CHANNELD, lan_pinned },
 	{ "certified", FROM_CHANNELD, webhook_certified },
 	{ "shutdown", FROM_MGMTD, shut_down },

@@ -81,6 +81,12 @@ tokens_load(struct error *err)
 		return fail(err, ERR_INVALID,
 		    "--token and --chat-token must differ, or chat clients "
 		    "would have admin rights");
+	if (is_given(options.relay_token) &&
+	    !secret_is_token(options.relay_token))
+		return fail(err, ERR_INVALID,
+		    "--relay-token must be 1 to %d ASCII characters without "
+		    "spaces",
+		    SECRET_TOKEN_MAX);
 	if (store_token(state.admin_token, DATADIR_ADMIN_TOKEN, err) < 0)
 		return -1;
 	return store_token(state.chat_token, DATADIR_CHAT_TOKEN, err);
@@ -93,6 +99,8 @@ tokens_put(struct control_message *m, enum role role)
 		control_put(m, "admin_token", state.admin_token);
 	if (profiles[role].chat_token)
 		control_put(m, "chat_token", state.chat_token);
+	if (role == ROLE_CHANNELD && is_given(options.relay_token))
+		control_put(m, "relay_token", options.relay_token);
 }
 
 static void

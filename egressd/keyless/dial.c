@@ -23,8 +23,8 @@
 
 struct dial {
 	struct endpoint to;
-	bool tunnel;
-	json_t *rules;
+	bool tunnel, secure;
+	json_t *rules; /* NULL for no limit */
 	struct proxy proxy;
 	const struct dial_handlers *handlers;
 	void *arg;
@@ -80,7 +80,7 @@ login_field(const char *encoded)
 	return xasprintf("Proxy-Authorization: Basic %s\r\n", text);
 }
 
-/* Only TLS to the operator's proxy needs libcurl from here on. */
+/* Only TLS needs libcurl from here on. */
 static void
 hand_over(struct dial *d)
 {
@@ -89,7 +89,7 @@ hand_over(struct dial *d)
 	curl_socket_t fd = CURL_SOCKET_BAD;
 
 	curl_easy_getinfo(d->easy, CURLINFO_ACTIVESOCKET, &fd);
-	if (has_scheme(&d->proxy, "https:"))
+	if (d->secure || has_scheme(&d->proxy, "https:"))
 		d->bridge = bridge_open(d->easy, fd, &d->fd);
 	else {
 		d->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
@@ -144,7 +144,8 @@ on_unstarted(void *arg)
 static void
 attempt(struct dial *d)
 {
-	char_auto *url = xasprintf("http://%s:%d/", d->to.host, d->to.port);
+	char_auto *url = xasprintf("%s://%s:%d/", d->secure ? "https" : "http",
+	    d->to.host, d->to.port);
 	bool direct = d->surveying || d->proxy.address == NULL;
 
 	multi_easy_free(&d->easy);
@@ -155,7 +156,7 @@ attempt(struct dial *d)
 	curl_easy_setopt(d->easy, CURLOPT_FRESH_CONNECT, 1L);
 	curl_easy_setopt(d->easy, CURLOPT_HTTPPROXYTUNNEL, (long)d->tunnel);
 	curl_easy_setopt(d->easy, CURLOPT_ERRORBUFFER, d->reason);
-	if (direct) {
+	if (direct && d->rules != NULL) {
 		curl_easy_setopt(
 		    d->easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
 		curl_easy_setopt(d->easy, CURLOPT_OPENSOCKETDATA, d);
@@ -166,8 +167,8 @@ attempt(struct dial *d)
 		timer_start(d->unstarted, 0);
 }
 
-struct dial *
-dial_start(const struct endpoint *to, bool tunnel, json_t *rules,
+static struct dial *
+dial_new(const struct endpoint *to, bool tunnel, json_t *rules,
     const struct dial_handlers *handlers, void *arg)
 {
 	char_auto *url = xasprintf(
@@ -184,7 +185,28 @@ dial_start(const struct endpoint *to, bool tunnel, json_t *rules,
 		.unstarted = timer_new(on_unstarted, d),
 		.fd = -1,
 	};
+	return d;
+}
+
+struct dial *
+dial_start(const struct endpoint *to, bool tunnel, json_t *rules,
+    const struct dial_handlers *handlers, void *arg)
+{
+	json_auto_t *none = json_array();
+	struct dial *d = dial_new(to, tunnel, rules ?: none, handlers, arg);
+
 	d->surveying = d->proxy.address != NULL;
+	attempt(d);
+	return d;
+}
+
+struct dial *
+dial_chosen(const struct endpoint *to, bool secure,
+    const struct dial_handlers *handlers, void *arg)
+{
+	struct dial *d = dial_new(to, true, NULL, handlers, arg);
+
+	d->secure = secure;
 	attempt(d);
 	return d;
 }

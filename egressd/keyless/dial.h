@@ -21,6 +21,13 @@ struct dial_handlers {
 struct dial *dial_start(const struct endpoint *, bool tunnel, json_t *rules,
     const struct dial_handlers *, void *arg);
 
+/*
+ * To a place that the operator chose, so at any address. If secure, fd is the
+ * plain side of a TLS connection, whose certificate has been checked.
+ */
+struct dial *dial_chosen(const struct endpoint *, bool secure,
+    const struct dial_handlers *, void *arg);
+
 /* Nulls *dp. Safe when *dp is NULL. */
 void dial_free(struct dial **dp);
 

@@ -4,6 +4,7 @@
 #include "common/loop.h"
 #include "egressd/keyless/connection.h"
 #include "egressd/keyless/networks.h"
+#include "egressd/keyless/uplink.h"
 #include "egressd/keyless/verdict.h"
 #include "egressd/multi.h"
 
@@ -17,7 +18,7 @@ static bool draining;
 static void
 exit_if_unused(void *arg)
 {
-	if (!networks_exist() && !connections_exist() &&
+	if (!networks_exist() && !connections_exist() && !uplinks_exist() &&
 	    (draining || !child_number("rehearsal")))
 		child_stop();
 	timer_start(review, draining ? DRAIN_REVIEW_MS : REVIEW_MS);
@@ -42,6 +43,7 @@ keyless_main(void)
 {
 	static const struct child_verb verbs[] = {
 		{ "network", networks_add },
+		{ "uplink", uplink_add },
 		{ "drain", drain },
 		{ 0 },
 	};

@@ -3,6 +3,7 @@ import contextlib
 import dataclasses
 import http.client
 import json
+import socket
 
 from . import observer
 from .wait import PATIENCE
@@ -52,6 +53,13 @@ class Api:
     def with_token(self, token):
         return Api(self.port, token, self.prefix, self.tls)
 
+    def connect(self):
+        plain = socket.create_connection(("127.0.0.1", self.port), PATIENCE)
+        plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if not self.tls:
+            return plain
+        return self.tls.wrap_socket(plain, server_hostname="localhost")
+
     def send(self, method, path, body=NO_BODY, headers=None):
         """Start a request, and return its connection.
 
@@ -68,10 +76,7 @@ class Api:
                 body = json.dumps(body).encode()
         connection = http.client.HTTPConnection(
             "127.0.0.1", self.port, timeout=PATIENCE)
-        connection.connect()
-        if self.tls:
-            connection.sock = self.tls.wrap_socket(
-                connection.sock, server_hostname="localhost")
+        connection.sock = self.connect()
         # A server may answer, and close, before it has read a large body.
         with contextlib.suppress(BrokenPipeError, ConnectionResetError):
             connection.request(

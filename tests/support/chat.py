@@ -8,8 +8,8 @@ import websocket
 from . import observer
 from .wait import PATIENCE
 
-# Debian's websocket-client is older than the code for a service's restart.
-websocket._abnf.VALID_CLOSE_STATUS += (1012,)
+# Debian's websocket-client is older than these two codes.
+websocket._abnf.VALID_CLOSE_STATUS += (1012, 1013)
 
 
 def new_id():
