@@ -27,6 +27,12 @@ store_get(struct store *store, const char *name)
 	return xstrdup("the-key");
 }
 
+char *
+store_key(struct store *store, const char *provider, const char *agent)
+{
+	return xstrdup("the-key");
+}
+
 static size_t
 count_lines(char *const *lines, const char *start)
 {
