@@ -8,6 +8,7 @@
 #include "cli/doctor/files.h"
 #include "cli/doctor/findings.h"
 #include "cli/doctor/ports.h"
+#include "cli/doctor/relay.h"
 #include "cli/doctor/sandbox.h"
 #include "cli/nouns.h"
 #include "cli/request.h"
@@ -49,6 +50,7 @@ examine_running(const json_t *status)
 	check_disk();
 	check_ports_answer();
 	check_ports_exposed(status);
+	check_relay();
 	check_agents();
 	request_be_patient();
 	check_sandbox_of(status);

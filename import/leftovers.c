@@ -21,7 +21,9 @@ static const struct {
 	{ "file", "mcp/configs.json",
 	    "add each of its servers with `muster mcp add`" },
 	{ "file", "projects.db", "Muster does not read Dash's projects" },
-	{ "file", "relay-dial-token", "Muster does not dial Dash's relay" },
+	{ "file", "relay-dial-token",
+	    "give musterd the relay's flags that Dash had, and it gets a new "
+	    "one" },
 };
 
 void

@@ -26,8 +26,8 @@ struct stream {
 	struct bundle *bundle; /* NULL once it has left that */
 	json_int_t id;
 	int64_t device;
-	size_t held, owed;
-	bool ended; /* by the server, which need not be told */
+	size_t held, largest, owed; /* largest is one piece of held */
+	bool ended;		    /* by the server, which need not be told */
 
 	struct exchange *x; /* a request has this, and a socket the others */
 	bool begun;
@@ -73,7 +73,7 @@ settle(struct stream *s)
 		return;
 	s->bundle->held -= s->held;
 	s->owed += s->held;
-	s->held = 0;
+	s->held = s->largest = 0;
 	if (s->owed < CREDIT_STEP || s->ended)
 		return;
 	tunnel_send_take(s->bundle->tunnel, TUNNEL_CREDIT, s->id,
@@ -293,7 +293,7 @@ bundle_receive(struct bundle *b, const struct tunnel_frame *f)
 			break;
 	if (s == NULL || s->ended)
 		return;
-	if (f->type == TUNNEL_DATA && s->held > STREAM_HELD_MAX) {
+	if (f->type == TUNNEL_DATA && s->held - s->largest > STREAM_HELD_MAX) {
 		cut(s, CLOSE_OVERLOAD, "The device reads too slowly");
 		return;
 	}
@@ -302,6 +302,7 @@ bundle_receive(struct bundle *b, const struct tunnel_frame *f)
 	size_t cost = f->type == TUNNEL_DATA && s->socket != NULL ?
 	    MAX(f->size, 1) :
 	    f->size;
+	s->largest = MAX(s->largest, cost);
 	s->held += cost;
 	b->held += cost;
 	(s->socket != NULL ? receive_for_socket : receive_for_request)(s, f);

@@ -1,4 +1,5 @@
 """Muster's own routes, with every reply held to api/openapi.json."""
+import contextlib
 import dataclasses
 import json
 import re
@@ -11,6 +12,7 @@ from support import observer, schemas
 from support.channel import joined
 from support.chat import new_id, outcome
 from support.ndjson import Lines, Terminal
+from support.relay import Relay
 from support.script import ToolCall
 from support.server import ROOT
 from support.teams import Team, delegate
@@ -118,6 +120,16 @@ def use_engines(server):
             server.admin.delete(f"{PREFIX}/terminals/{made['id']}")
 
 
+def use_relay(server):
+    with contextlib.closing(Relay()) as relay:
+        server.reload(relay.start().trust)
+        server.admin.post(f"{PREFIX}/daemons/egressd/restart")
+        relay.enroll(server)
+        relay.pair(server)
+        server.admin.delete(f"{PREFIX}/relay")
+        server.reload({"network.ca_file": ""})
+
+
 def use_projects(server, conversation):
     admin, folder = server.admin, server.home / "described"
     subprocess.run(["git", "init", "-q", folder], check=True)
@@ -221,6 +233,7 @@ def test_every_described_operation_works(
           "the run's end")
     server.admin.get(f"{PREFIX}/schedules")
     server.admin.delete(schedule)
+    use_relay(server)
     phone = server.pair()
     server.admin.get(f"{PREFIX}/devices")
     server.admin.delete(f"{PREFIX}/devices/{phone.name}")

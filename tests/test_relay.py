@@ -32,7 +32,8 @@ def shared_server(relay):
 
 @pytest.fixture
 def phone(relay, server):
-    return relay.pair(server)
+    yield relay.pair(server)
+    relay.clients.close()
 
 
 @pytest.fixture
@@ -68,7 +69,8 @@ def test_an_operator_enrolls_pairs_revokes_and_leaves(relay, make_server):
     pairings = f"/v1/gateways/{address}/pairings"
 
     def enroll(address=address, token=token, url=relay.url):
-        return server.cli("relay", "enroll", url, address, stdin=token + "\r\n")
+        return server.cli(
+            "relay", "enroll", url, address, stdin=token + "\r\n")
 
     def pair(name):
         return server.cli("device", "pair", name, "--relay", "--json")
@@ -93,9 +95,9 @@ def test_an_operator_enrolls_pairs_revokes_and_leaves(relay, make_server):
         "v": 2, "host": host, "secure": True, "mgmtToken": secret,
         "chatToken": secret, "relayCredential": credential}
     assert "already paired" in pair("a").stderr
-    assert [(p["deviceLabel"], p["credentialHash"]) for p in relay.control().get(
-        pairings).expect(200)["pairings"]] == [
-            ("a", hashlib.sha256(credential.encode()).hexdigest())]
+    [record] = relay.control().get(pairings).expect(200)["pairings"]
+    assert (record["deviceLabel"], record["credentialHash"]) == (
+        "a", hashlib.sha256(credential.encode()).hexdigest())
     phone = Phone(relay, address, secret, credential)
     phone.api.get("/agents").expect(200)
     server.restart()
@@ -255,6 +257,7 @@ def test_a_relay_that_cannot_be_trusted_is_not_dialled(relay, make_server):
         "--relay-url", f"wss://home.{relay.zone}:{relay.port}",
         "--relay-token", "secret"]).start()
     assert "ca_file" in await_state(server, "failing")["problem"]
+    assert "cannot reach the relay" in server.cli("doctor").stdout
 
 
 def test_a_relay_that_forwards_anything_reaches_nothing_more(by_hand):

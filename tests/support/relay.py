@@ -113,7 +113,7 @@ class Relay:
                 self.command(*self.serving(), *self.flags), env={},
                 stdout=subprocess.PIPE, stderr=log, text=True)
         with self.process.stdout as out:
-            ready = re.fullmatch(r"Relay ready on port (\d+)\n", out.readline())
+            ready = re.match(r"Relay ready on port (\d+)\n", out.readline())
         assert ready, self.log
         self.port = int(ready[1])
         return self
