@@ -113,6 +113,7 @@ bench:
 clean:
 	rm -rf build
 
+include console/targets.mk
 -include tests/targets.mk
 -include install.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

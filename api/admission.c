@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "api/admission.h"
 #include "api/gate.h"
 #include "api/lobby.h"
@@ -43,6 +45,24 @@ journal_decided(struct exchange *x, const struct record *reply)
 							  BEARER_NONE);
 }
 
+static void
+session_decided(struct exchange *x, const struct record *reply)
+{
+	x->device = json_incref(json_object_get(reply->head, "pass"));
+	conclude(x, x->device != NULL ? BEARER_ADMIN : BEARER_NONE);
+}
+
+static void
+admit_session(struct exchange *x, const char *token)
+{
+	char_auto *bound = token_bind(BEARER_ADMIN, token);
+
+	/* So that a rotation during the wait cuts it. */
+	x->bearer = BEARER_ADMIN;
+	exchange_ask_take(x, "session.admit",
+	    json_pack("{s:s}", "session", bound), session_decided);
+}
+
 void
 admission_by_token(struct exchange *x, const char *authorization,
     enum bearer wanted, exchange_fn *decided)
@@ -52,6 +72,9 @@ admission_by_token(struct exchange *x, const char *authorization,
 	x->then = decided;
 	if (gate_bears(authorization, token_of(wanted)))
 		conclude(x, wanted);
+	else if (wanted == BEARER_ADMIN && token != NULL &&
+	    strncmp(token, SESSION_PREFIX, strlen(SESSION_PREFIX)) == 0)
+		admit_session(x, token);
 	else if (wanted != BEARER_CHAT || token == NULL)
 		conclude(x, BEARER_NONE);
 	else {
@@ -66,7 +89,7 @@ void
 admission_by_ticket(
     struct exchange *x, const char *ticket, exchange_fn *decided)
 {
-	char_auto *bound = token_bind_ticket(ticket);
+	char_auto *bound = token_bind(BEARER_CHAT, ticket);
 
 	x->then = decided;
 	/* So that a rotation during the wait cuts it. */

@@ -54,7 +54,7 @@ static void
 post_ticket(struct exchange *x)
 {
 	char_auto *ticket = random_hex(32);
-	char_auto *bound = token_bind_ticket(ticket);
+	char_auto *bound = token_bind(BEARER_CHAT, ticket);
 
 	x->state = json_pack("{s:s}", "ticket", ticket);
 	exchange_ask_take(x, "ticket.issue",

@@ -25,6 +25,8 @@ bearer_name(enum bearer b)
 char *
 bearer_actor(enum bearer b, const json_t *pass)
 {
+	if (b == BEARER_ADMIN && pass != NULL)
+		return xstrdup("console");
 	return pass != NULL ?
 	    xasprintf("device:%s", json_get_string(pass, "name")) :
 	    xstrdup(bearer_name(b));
@@ -70,9 +72,9 @@ token_digest(const char *token)
 }
 
 char *
-token_bind_ticket(const char *ticket)
+token_bind(enum bearer b, const char *secret)
 {
-	char_auto *both = xasprintf("%s %s", token_of(BEARER_CHAT), ticket);
+	char_auto *both = xasprintf("%s %s", token_of(b), secret);
 
 	return token_digest(both);
 }

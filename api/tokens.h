@@ -35,9 +35,13 @@ bool token_adopt(enum bearer, const struct control_message *);
 char *token_digest(const char *);
 
 /*
- * What the journal knows a ticket by, for the caller to free. It depends on the
- * chat token, so a ticket is void once the token that got it is.
+ * What the journal knows a ticket or a console's session by, for the caller to
+ * free. It depends on that token, and so is void once that is.
  */
-char *token_bind_ticket(const char *ticket);
+char *token_bind(enum bearer, const char *secret);
+
+/* A session's token starts so. It is BEARER_ADMIN, with a pass that has no
+ * name. */
+#define SESSION_PREFIX "console-"
 
 #endif

@@ -37,6 +37,7 @@ static const struct noun *const nouns[] = {
 	&usage_noun,
 	&status_noun,
 	&top_noun,
+	&console_noun,
 	&logs_noun,
 	&audit_noun,
 	&doctor_noun,

@@ -34,6 +34,7 @@ extern const struct noun subagent_noun;
 extern const struct noun terminal_noun; /* in terminals.c */
 extern const struct noun token_noun;
 extern const struct noun top_noun;
+extern const struct noun console_noun;
 extern const struct noun upgrade_noun;
 extern const struct noun usage_noun;
 

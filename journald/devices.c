@@ -1,6 +1,7 @@
 #include "journald/devices.h"
 #include "common/alloc.h"
 #include "common/sql.h"
+#include "journald/sessions.h"
 
 #define DEVICES_MAX 256
 #define SEEN_EVERY_MS 60000
@@ -147,6 +148,7 @@ device_keys(struct request *req, struct error *err)
 	while (sql_row(q))
 		json_array_append_new(
 		    keys, json_integer(sqlite3_column_int64(q, 0)));
+	sessions_add_keys(keys, req->now);
 	return reply_take(req,
 	    json_pack("{s:o,s:b}", "keys", keys, "onLan",
 		(int)sql_number(

@@ -57,6 +57,7 @@
 #include "journald/search/volumes.h"
 #include "journald/server.h"
 #include "journald/services.h"
+#include "journald/sessions.h"
 #include "journald/spend.h"
 #include "journald/steps.h"
 #include "journald/surface/browsing.h"
@@ -268,6 +269,10 @@ static const struct method methods[] = {
 	{ "ticket.issue", FROM_FRONT, EFFECT_WRITE, ticket_issue },
 	{ "ticket.redeem", FROM_CHANNELD, EFFECT_WRITE, ticket_redeem },
 
+	{ "session.invite", FROM_MGMTD, EFFECT_WRITE, session_invite },
+	{ "session.begin", FROM_MGMTD, EFFECT_SYNC, session_begin },
+	{ "session.admit", FROM_MGMTD, EFFECT_READ, session_admit },
+	{ "session.end", FROM_MGMTD, EFFECT_SYNC, session_end },
 	{ "relay.get", FROM_FRONT, EFFECT_READ, relay_get },
 	{ "relay.enroll", FROM_MGMTD, EFFECT_SYNC, relay_enroll },
 	{ "relay.leave", FROM_MGMTD, EFFECT_SYNC, relay_leave },

@@ -411,7 +411,12 @@ static const char *const migrations[] = {
 	"CREATE TABLE relay (enrollment TEXT, holder INTEGER, report TEXT);"
 	"INSERT INTO relay DEFAULT VALUES;"
 	/* What the relay knows its credential by; NULL for one on the LAN. */
-	"ALTER TABLE device ADD COLUMN relay_digest TEXT;",
+	"ALTER TABLE device ADD COLUMN relay_digest TEXT;"
+	/* A sign-in link, until it is used, and then the session that it began.
+	 */
+	"CREATE TABLE session ("
+	" key INTEGER PRIMARY KEY AUTOINCREMENT, digest TEXT NOT NULL UNIQUE,"
+	" begun INTEGER NOT NULL, expires_at INTEGER NOT NULL);",
 };
 
 #define SCHEMA_VERSION ((int)nitems(migrations))

@@ -8,6 +8,8 @@
 #include "mgmtd/changes.h"
 #include "mgmtd/channels.h"
 #include "mgmtd/checks.h"
+#include "mgmtd/console/assets.h"
+#include "mgmtd/console/sessions.h"
 #include "mgmtd/credentials.h"
 #include "mgmtd/details.h"
 #include "mgmtd/devices.h"
@@ -74,6 +76,10 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_GET, "/api/v1/checks/providers/*", checks_provider, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/checks/sandbox", checks_sandbox, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/tokens/*/rotate", supervisor_rotate, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/console/links", sessions_invite, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/console/sessions", sessions_begin,
+	    ROUTE_OPEN | ROUTE_BODY | TALK },
+	{ EVHTTP_REQ_DELETE, "/api/v1/console/sessions", sessions_end, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/relay", relay_show, 0 },
 	{ EVHTTP_REQ_PUT, "/api/v1/relay", relay_enroll, ROUTE_BODY },
 	{ EVHTTP_REQ_DELETE, "/api/v1/relay", relay_leave, 0 },
@@ -200,7 +206,7 @@ handle(struct exchange *x)
 	static const struct route *const tables[] = { dash_routes, admin_routes,
 		NULL };
 
-	if (dash_serve_mobile(x))
+	if (dash_serve_mobile(x) || assets_serve(x))
 		return;
 	x->admin = true;
 	http_route(x, tables, http_path(x), BEARER_ADMIN);

@@ -72,6 +72,20 @@ conformance:
 	    $(PYTEST) --dash-schema $(WIRE_AREAS:%=tests/test_%.py); else \
 	    echo "SKIPPED the wire tests under the schema: needs $(DASH_SCHEMA)"; fi)
 
+# The console, in Chromium. T=NAME chooses tests/console/NAME.test.mjs.
+CONSOLE_TESTS = $(patsubst tests/console/%.test.mjs,%, \
+	$(wildcard tests/console/*.test.mjs))
+
+.PHONY: check-console lint-console
+
+check-console:
+	$(call require_areas,$(CONSOLE_TESTS))
+	@scripts/install-packages browser
+	@$(MAKE) SANITIZE=1 BUILD=$(CHECK_BUILD) console
+	@MUSTER_BUILD=$(CHECK_BUILD) PYTHON=$(PYTHON) node --test \
+	    --test-reporter spec --test-concurrency $(WORKERS) $(patsubst \
+	    %,tests/console/%.test.mjs,$(call chosen,$(CONSOLE_TESTS)))
+
 # RELEASE=1 runs the release build, which takes faults faster than ASan's.
 CHAOS_BUILD = $(if $(RELEASE),$(RELEASE_BUILD),$(CHECK_BUILD))
 
@@ -95,7 +109,7 @@ lint:
 	@scripts/install-packages lint
 	@$(MAKE) -k SANITIZE= BUILD=$(LINT_BUILD) WERROR=-Werror CFLAGS=-O2 \
 	    lint-format lint-manuals lint-scripts lint-tests lint-bench \
-	    lint-compile lint-tidy
+	    lint-console lint-compile lint-tidy
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
@@ -125,6 +139,10 @@ lint-scripts:
 
 lint-tests:
 	@flake8 tests
+
+lint-console: $(NODE_MODULES)
+	@cd console && npm run --silent lint
+	@console/node_modules/.bin/eslint -c console/eslint.config.js tests/console
 
 lint-bench: bench/node_modules/.package-lock.json
 	@cd bench && node_modules/.bin/eslint .
