@@ -24,7 +24,6 @@ interface Catalog extends Omit<Listing, 'source'> {
 
 export const DEMO: Model = { value: 'demo/script', label: 'Demo (a script, not a model)', provider: 'demo' };
 export const LOGIN: Model = { value: 'login', label: 'Its own login', provider: 'account' };
-export const THINKING = ['off', 'low', 'medium', 'high'];
 
 const FRESH_MS = 30_000;
 /** Capable and of a middling price, the best first. */
@@ -45,9 +44,14 @@ export async function readModels(): Promise<Model[]> {
   return catalog.peek().models;
 }
 
+/** The next chooser reads them again. */
+export function forgetModels(): void {
+  readAt = 0;
+}
+
 export function useModels(engine = 'native'): Catalog {
   useEffect(() => {
-    if (Date.now() - readAt > FRESH_MS) readModels().catch(() => (readAt = 0));
+    if (Date.now() - readAt > FRESH_MS) readModels().catch(forgetModels);
   }, []);
   const { models, errors, engines } = catalog.value;
   if (engine === 'native') return catalog.value;
