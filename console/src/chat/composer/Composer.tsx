@@ -1,0 +1,42 @@
+import type { JSX } from 'preact';
+import { useEffect } from 'preact/hooks';
+import { api, path } from '../../server/api';
+import { useResource } from '../../server/hooks';
+import { agents, work } from '../../server/live';
+import type { Conversation, Schemas } from '../../server/types';
+import { attempt } from '../../ui/toast';
+import { change } from '../conversation';
+import { Editor } from './Editor';
+import { Queue } from './Queue';
+import { deliver } from './send';
+import { Settings } from './Settings';
+import { Usage } from './Usage';
+
+export function stopTurn(id: string): void {
+  attempt(api.post(path`/api/v1/conversations/${id}/cancel`));
+}
+
+export function Composer({ conversation }: { conversation: Conversation }): JSX.Element {
+  const { id, agentId, agentName, own } = conversation;
+  const agent = agents.value.find((each) => each.id === agentId);
+  const state = work.value[id];
+  const running = state?.active ?? false;
+  const queue = useResource<Schemas['Queue']>(state ? path`/api/v1/conversations/${id}/queue` : null);
+  // The live stream gives a new object whenever the work changes, which an edit in the queue does too.
+  useEffect(queue.reload, [state]);
+
+  return (
+    <>
+      <Queue id={id} items={queue.data?.items ?? []} running={running} onChange={queue.reload} />
+      <Editor
+        draftKey={id}
+        placeholder={running ? 'Steer this turn, or queue a message for the next' : `Message ${agentName ?? 'the agent'}`}
+        turn={running ? { stopping: state?.stopping ?? false, stop: () => stopTurn(id) } : undefined}
+        onSend={(whenBusy) => void deliver(id, whenBusy)}
+      >
+        {agent && <Settings agent={agent} own={own} onChange={(values) => change(id, values)} />}
+        <Usage conversation={conversation} />
+      </Editor>
+    </>
+  );
+}
