@@ -10,14 +10,16 @@ export interface Resource<T> {
   reload: () => void;
 }
 
-interface Renewal {
+interface Options<T> {
   /** Kinds of the live stream's "structure" lines. */
   on?: string[];
   everyMs?: number;
+  /** In place of one GET, as for what comes in pages. */
+  read?: (url: string, signal: AbortSignal) => Promise<T>;
 }
 
 /** Reads url, unless it is null, and again after every reconnection. */
-export function useResource<T>(url: string | null, { on = [], everyMs }: Renewal = {}): Resource<T> {
+export function useResource<T>(url: string | null, { on = [], everyMs, read = api.get }: Options<T> = {}): Resource<T> {
   const [result, setResult] = useState<{ url?: string; data?: T; error?: string }>({});
   const [round, setRound] = useState(0);
   const reload = (): void => setRound((last) => last + 1);
@@ -30,7 +32,7 @@ export function useResource<T>(url: string | null, { on = [], everyMs }: Renewal
     const again = (): void => {
       if (everyMs && !request.signal.aborted) next = setTimeout(() => (document.hidden ? again() : reload()), everyMs);
     };
-    void api.get<T>(url, request.signal).then(
+    void read(url, request.signal).then(
       (data) => setResult({ url, data }),
       (error: unknown) => {
         if (!request.signal.aborted) setResult((last) => ({ ...(last.url === url && last), url, error: describe(error) }));
