@@ -58,6 +58,10 @@ export function setArchived(id: string, archived: boolean): void {
   attempt(api.post<Conversation>(path`/api/v1/conversations/${id}/${archived ? 'archive' : 'unarchive'}`).then(remember));
 }
 
+export function stopTurn(id: string): void {
+  attempt(api.post(path`/api/v1/conversations/${id}/cancel`));
+}
+
 function rename(conversation: Conversation): void {
   openDialog((close) => (
     <FormDialog title="Rename conversation" submit="Rename" onClose={close} onSubmit={({ title }) => change(conversation.id, { title })}>

@@ -1,20 +1,15 @@
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
-import { api, path } from '../../server/api';
+import { path } from '../../server/api';
 import { useResource } from '../../server/hooks';
 import { agents, work } from '../../server/live';
 import type { Conversation, Schemas } from '../../server/types';
-import { attempt } from '../../ui/toast';
-import { change } from '../conversation';
+import { change, stopTurn } from '../conversation';
 import { Editor } from './Editor';
 import { Queue } from './Queue';
 import { deliver } from './send';
 import { Settings } from './Settings';
 import { Usage } from './Usage';
-
-export function stopTurn(id: string): void {
-  attempt(api.post(path`/api/v1/conversations/${id}/cancel`));
-}
 
 export function Composer({ conversation }: { conversation: Conversation }): JSX.Element {
   const { id, agentId, agentName, own } = conversation;

@@ -13,9 +13,9 @@ export type Own = Omit<Conversation['own'], 'leadMode'>;
 
 const EFFORTS = ['off', 'low', 'medium', 'high'];
 const TIERS = {
-  plan: { label: 'Plan', icon: Eye, about: 'PLAN' },
-  workspace: { label: 'Workspace', icon: ShieldCheck, about: 'WORKSPACE' },
-  full: { label: 'Full', icon: ShieldAlert, about: 'FULL' },
+  plan: { label: 'Plan', icon: Eye, about: 'The agent can read the workspace, but not change it.' },
+  workspace: { label: 'Workspace', icon: ShieldCheck, about: 'The agent works freely in its sandbox, and asks before it reaches a host that is not listed.' },
+  full: { label: 'Full', icon: ShieldAlert, about: 'The agent works freely in its sandbox, and may reach any public host.' },
 };
 
 interface Props {
