@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { inspect, PHONE, setUp } from './support.mjs';
 
-const { stage, open } = setUp({ 'teams.continuation_seconds': 600 });
+const { stage, open } = setUp({ 'teams.continuation_seconds': 600, 'providers.retries': 0 });
 
 const button = (within, name) => within.getByRole('button', { name, exact: true });
 const field = (within, name) => within.getByLabel(name, { exact: true });
@@ -242,6 +242,10 @@ test('the rounds show a delegation with its report, and stop another', async () 
   await stage.member_replies({ ToolCall: ['ask_user', { question: 'Round half up?', options: ['Yes', 'No'] }] });
   await say(page, 'Go on after all.');
   await chips.nth(3).getByText('Waiting for you').waitFor();
+  await stage.member_replies({ Status: [529, 'Overloaded'] });
+  const [question] = (await stage.api('GET', '/api/v1/requests')).items;
+  await stage.api('POST', `/api/v1/requests/${question.id}/answer`, { answer: 'Yes' });
+  await chips.nth(3).getByText('Awaiting continuation 1/5').waitFor();
   await stage.reply('The server restarted, so I will check the work.');
   await stage.stop();
   await stage.start();
