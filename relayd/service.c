@@ -14,6 +14,7 @@
 #include "common/listener.h"
 #include "common/log.h"
 #include "common/loop.h"
+#include "common/notify.h"
 #include "common/text.h"
 #include "relayd/control.h"
 #include "relayd/database.h"
@@ -167,6 +168,7 @@ service_run(struct error *err)
 	watch_database(NULL);
 	printf("Relay ready on port %ld\n", options.port);
 	fflush(stdout);
+	notify_systemd("READY=1");
 	loop_run();
 	sql_close();
 	return 0;

@@ -1,6 +1,6 @@
 /*
  * What passes between the supervisor and systemd. Each function does nothing
- * outside a service. libsystemd would map four more libraries for one datagram.
+ * outside a service.
  */
 #ifndef SUPERVISOR_SYSTEMD_H
 #define SUPERVISOR_SYSTEMD_H
