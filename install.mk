@@ -7,13 +7,16 @@ ZSH_COMPLETIONS ?= $(PREFIX)/share/zsh/site-functions
 
 # musterd looks in ../libexec/muster, so the build's layout is kept.
 INSTALLED_PROGRAMS = $(PROGRAMS:$(BUILD)/%=%)
-CONFIG = $(SYSCONFDIR)/muster/muster.conf
 
-# Each is SOURCE:DESTINATION.
+# Each is SOURCE:DESTINATION. The settings are the operator's once installed.
+SETTINGS = etc/muster.conf:$(SYSCONFDIR)/muster/muster.conf \
+	etc/muster-relayd.default:$(SYSCONFDIR)/default/muster-relayd
 FILES = $(foreach page,$(wildcard man/*.[1-9]), \
 	    $(page):$(PREFIX)/share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page))) \
 	etc/muster.service:$(PREFIX)/lib/systemd/system/muster.service \
 	etc/muster.sysusers:$(PREFIX)/lib/sysusers.d/muster.conf \
+	etc/muster-relayd.service:$(PREFIX)/lib/systemd/system/muster-relayd.service \
+	etc/muster-relayd.sysusers:$(PREFIX)/lib/sysusers.d/muster-relayd.conf \
 	etc/muster.apparmor:$(PREFIX)/share/muster/muster.apparmor \
 	etc/completion/candidates:$(PREFIX)/libexec/muster/completion-candidates \
 	etc/completion/muster.bash:$(PREFIX)/share/bash-completion/completions/muster \
@@ -43,6 +46,21 @@ define install_file
 
 endef
 
+define install_settings
+	@[ -e $(call destination_of,$(1)) ] || \
+	    install -D -m 644 $(call source_of,$(1)) $(call destination_of,$(1))
+
+endef
+
+define uninstall_settings
+	@if cmp -s $(call source_of,$(1)) $(call destination_of,$(1)); then \
+	    rm $(call destination_of,$(1)); \
+	elif [ -e $(call destination_of,$(1)) ]; then \
+	    echo Kept $(call destination_of,$(1))", which has been edited."; \
+	fi
+
+endef
+
 .PHONY: install uninstall deb check-install guest
 
 # With DESTDIR a package is being made, and its builder provides what it needs.
@@ -51,19 +69,14 @@ install:
 	@$(MAKE) programs
 	$(foreach program,$(INSTALLED_PROGRAMS),$(call install_program,$(program)))
 	$(foreach file,$(FILES),$(call install_file,$(file)))
-	@[ -e "$(DESTDIR)$(CONFIG)" ] || \
-	    install -D -m 644 etc/muster.conf "$(DESTDIR)$(CONFIG)"
+	$(foreach file,$(SETTINGS),$(call install_settings,$(file)))
 	@echo "Installed in $(DESTDIR)$(PREFIX)." \
 	    "A server that is running moves to it with: muster upgrade"
 
 uninstall:
 	@rm -f $(INSTALLED_PROGRAMS:%="$(DESTDIR)$(PREFIX)/%") \
 	    $(foreach file,$(FILES),$(call destination_of,$(file)))
-	@if cmp -s etc/muster.conf "$(DESTDIR)$(CONFIG)"; then \
-	    rm "$(DESTDIR)$(CONFIG)"; \
-	elif [ -e "$(DESTDIR)$(CONFIG)" ]; then \
-	    echo "Kept $(DESTDIR)$(CONFIG), which has been edited."; \
-	fi
+	$(foreach file,$(SETTINGS),$(call uninstall_settings,$(file)))
 	@for folder in $(PREFIX)/libexec/muster $(PREFIX)/share/muster \
 	    $(PREFIX)/share/doc/muster/examples $(PREFIX)/share/doc/muster \
 	    $(SYSCONFDIR)/muster; do \
@@ -96,5 +109,6 @@ guest:
 	@$(GUEST_ENV) PYTHONPATH=tests $(PYTHON) -m install
 
 SCRIPTS += debian/muster.postinst debian/muster.postrm \
+	debian/muster-relayd.postrm \
 	tests/install/make-image etc/completion/candidates \
 	etc/completion/muster.bash

@@ -1,14 +1,22 @@
-"""make install and make uninstall, and the unit that they install."""
+"""make install and make uninstall, and the units that they install."""
+import contextlib
+import re
+import shlex
+import socket
 import subprocess
 
 import pytest
 
 from support.installing import (
     assert_runs_a_tool, files_in, make, make_built, open_folder)
+from support.relay import Relay
 from support.server import ROOT
+from support.wait import PATIENCE
 
 UNIT = "lib/systemd/system/muster.service"
 CONFIG = "etc/muster/muster.conf"
+RELAY_UNIT = "lib/systemd/system/muster-relayd.service"
+RELAY_CONFIG = "etc/default/muster-relayd"
 
 
 @pytest.fixture
@@ -37,6 +45,7 @@ def test_destdir_stages_what_prefix_names(folder):
     assert len(files_in(stage)) == len(files_in(root))
     assert files_in(root) >= {
         "bin/muster", "libexec/muster/muster-toolbox", CONFIG,
+        RELAY_CONFIG, "lib/sysusers.d/muster-relayd.conf",
         *(f"share/man/man{page.suffix[1]}/{page.name}"
           for page in (ROOT / "man").iterdir())}
     assert ("ExecStart=/opt/agents/bin/musterd --data-dir /var/lib/muster"
@@ -52,12 +61,15 @@ def test_destdir_stages_what_prefix_names(folder):
 
 def test_edited_settings_outlast_install_and_uninstall(folder):
     places = f"DESTDIR={folder}", "PREFIX=/usr"
-    (folder / CONFIG).parent.mkdir(parents=True)
-    (folder / CONFIG).write_text("[journal]\nsync = full\n")
+    for name in CONFIG, RELAY_CONFIG:
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).write_text("# Edited\n")
     make_built("install", *places)
-    assert f"Kept {folder / CONFIG}" in make_built("uninstall", *places).stdout
-    assert files_in(folder) == {CONFIG}
-    assert "sync = full" in (folder / CONFIG).read_text()
+    said = make_built("uninstall", *places).stdout
+    assert files_in(folder) == {CONFIG, RELAY_CONFIG}
+    for name in CONFIG, RELAY_CONFIG:
+        assert f"Kept {folder / name}," in said
+        assert (folder / name).read_text() == "# Edited\n"
 
 
 @pytest.mark.parametrize("target", ["install", "uninstall"])
@@ -80,13 +92,43 @@ def test_installing_over_a_running_server_is_half_an_upgrade(
 
 
 def test_systemd_understands_the_whole_unit(prefix):
-    result = analyze("verify", "--man=no", prefix / UNIT)
+    result = analyze("verify", "--man=no", prefix / UNIT, prefix / RELAY_UNIT)
     # It also reports on this host's own units.
     assert "muster" not in result.stdout
     assert result.returncode == 0
 
 
-def test_the_units_exposure_is_at_most_3(prefix):
-    result = analyze("security", "--offline=yes", "--threshold=30",
-                     prefix / UNIT)
+@pytest.mark.parametrize("unit, tenths", [(UNIT, 30), (RELAY_UNIT, 20)])
+def test_a_units_exposure_is_low(prefix, unit, tenths):
+    result = analyze("security", "--offline=yes", f"--threshold={tenths}",
+                     prefix / unit)
     assert result.returncode == 0, result.stdout
+
+
+def test_the_relays_unit_starts_once_the_sample_is_filled_in(prefix):
+    unit = dict(re.findall(
+        r"^(\w+)=(.*)", (prefix / RELAY_UNIT).read_text(), re.M))
+    assert unit["EnvironmentFile"] == f"-{prefix / RELAY_CONFIG}"
+    [sample] = re.findall(r'^#RELAY_OPTIONS="(.*)"$',
+                          (prefix / RELAY_CONFIG).read_text(), re.M)
+
+    def condition(**env):
+        return subprocess.run(
+            shlex.split(unit["ExecCondition"].replace("$$", "$")), env=env,
+            capture_output=True, text=True)
+
+    unset = condition()
+    assert unset.returncode == 1 and RELAY_CONFIG in unset.stdout
+    assert condition(RELAY_OPTIONS=sample).returncode == 0
+
+    with contextlib.closing(Relay(zone="example.org")) as relay, \
+            socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(str(relay.home / "notify"))
+        systemd.settimeout(PATIENCE)
+        command = unit["ExecStart"].replace("$RELAY_OPTIONS", re.sub(
+            r"/etc/muster-relay/\S+", str(relay.certificate), sample)
+        ).replace("/var/lib/muster-relay", str(relay.home / "data"))
+        relay.process = subprocess.Popen(
+            [*command.split(), "--address", relay.ip, "--port", "0"],
+            env={"NOTIFY_SOCKET": systemd.getsockname()})
+        assert systemd.recv(100) == b"READY=1"

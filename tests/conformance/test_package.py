@@ -17,6 +17,7 @@ from support.server import ROOT
 # Each of these asks for one defence to be left out.
 CARELESS = ("CFLAGS=-O0 -fno-PIE -fno-stack-protector -U_FORTIFY_SOURCE",
             "LDFLAGS=-no-pie -Wl,-z,lazy,-z,norelro,-z,execstack")
+RELAY_PAGES = {"muster-relay.7", "muster-relayd.8"}
 
 
 def output(*command, **options):
@@ -26,16 +27,19 @@ def output(*command, **options):
 
 @pytest.fixture(scope="module")
 def made():
-    """A folder with prefix/, muster.deb and package/; the clone is gone."""
+    """A folder with prefix/, each .deb, and package/ and relay/ from those.
+
+    The clone is gone.
+    """
     with open_folder() as folder:
         clone = folder / "parent/clone"
         output("git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), clone)
         make("install", f"PREFIX={folder}/prefix", *CARELESS, cwd=clone)
         make("deb", cwd=clone)
-        [deb] = clone.glob("build/deb/muster_*.deb")
-        deb.rename(folder / "muster.deb")
-        output("dpkg-deb", "--raw-extract", "muster.deb", "package",
-               cwd=folder)
+        for name, place in ("muster", "package"), ("muster-relayd", "relay"):
+            [deb] = clone.glob(f"build/deb/{name}_*.deb")
+            output("dpkg-deb", "--raw-extract",
+                   deb.rename(folder / f"{name}.deb"), folder / place)
 
         litter = output("git", "status", "--short", "--ignored", cwd=clone)
         assert litter == "!! build/\n"
@@ -53,9 +57,12 @@ def test_it_runs_a_tool_with_the_checkout_gone(tree, make_server):
     assert_runs_a_tool(make_server(build=tree).start())
 
 
-def test_every_program_is_hardened(tree):
-    programs = [tree / name for name in files_in(tree)
-                if (tree / name).read_bytes().startswith(b"\x7fELF")]
+@pytest.mark.parametrize("trees", [["prefix"], ["package", "relay"]])
+def test_every_program_is_hardened(made, trees):
+    files = [made / tree / name for tree in trees
+             for name in files_in(made / tree)]
+    programs = [file for file in files
+                if file.read_bytes().startswith(b"\x7fELF")]
     assert len(programs) == len(list(ROOT.glob("*/main.c")))
     for program in programs:
         elf = output("readelf", "--wide", "--dynamic", "--program-headers",
@@ -69,7 +76,7 @@ def test_every_program_is_hardened(tree):
 def test_lintian_finds_no_error_or_warning(made):
     result = subprocess.run(
         ["lintian", "--no-cfg", "--no-override", "--fail-on", "error,warning",
-         made / "muster.deb"], capture_output=True, text=True)
+         *made.glob("*.deb")], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 
 
@@ -82,10 +89,31 @@ def test_the_package_is_whole(made):
         "share/bash-completion/completions/muster",
         "share/zsh/vendor-completions/_muster",
         *(f"share/man/man{page.suffix[1]}/{page.name}.gz"
-          for page in (ROOT / "man").iterdir())}
+          for page in (ROOT / "man").iterdir()
+          if page.name not in RELAY_PAGES)}
     version = output("dpkg-deb", "--field", made / "muster.deb", "Version")
     assert output(package / "usr/bin/muster", "--version") == (
         f"muster {version}")
+
+
+def test_the_relays_package_stands_alone(made, tmp_path):
+    relay = made / "relay"
+    files = {name for name in files_in(relay) if "DEBIAN/" not in name}
+    assert not files & files_in(made / "package")
+    assert {name.removeprefix("usr/") for name in files} >= {
+        "bin/muster-relayd", "lib/sysusers.d/muster-relayd.conf",
+        "lib/systemd/system/muster-relayd.service",
+        *(f"share/man/man{page[-1]}/{page}.gz" for page in RELAY_PAGES)}
+    assert (relay / "DEBIAN/conffiles").read_text() == (
+        "/etc/default/muster-relayd\n")
+    assert "systemd-sysusers" in (relay / "DEBIAN/postinst").read_text()
+    needs = output("dpkg-deb", "--field", made / "muster-relayd.deb",
+                   "Depends", "Pre-Depends", "Recommends")
+    assert "libssl" in needs and "muster" not in needs
+
+    command = relay / "usr/bin/muster-relayd", "--data-dir", tmp_path, "org"
+    output(*command, "create", "acme")
+    assert "acme" in output(*command, "list")
 
 
 def in_container(made, volume, script):
