@@ -109,13 +109,19 @@ enrollment_of(const json_t *asked, const char *name)
 }
 
 static void
-claimed(struct exchange *x, const struct record *answer)
+stop_asking(struct exchange *x)
 {
-	const json_t *body = body_of(x, answer);
+	struct egress_call *call = x->work;
+
+	egress_call_free(&call);
+	x->work = NULL;
+}
+
+static void
+adopt(struct exchange *x, const json_t *body)
+{
 	const char *name = json_get_string(body, "subdomain") ?: "";
 
-	if (body == NULL)
-		return;
 	if (!json_get_equals(
 		body, "gatewayId", json_get_string(x->body, "address")) ||
 	    strlen(name) > URL_MAX || !text_matches(name, HOST_PATTERN)) {
@@ -124,11 +130,71 @@ claimed(struct exchange *x, const struct record *answer)
 		    "asked for");
 		return;
 	}
+	json_decref(x->state);
 	x->state = enrollment_of(x->body, name);
 	exchange_ask_egress_take(x, "credential.set",
 	    json_pack("{s:s,s:O}", "key", RELAY_CREDENTIAL, "value",
 		json_object_get(x->body, "token")),
 	    store_enrollment);
+}
+
+static void
+refuse_taken(struct exchange *x)
+{
+	refuse(x, (char *)json_get_string(x->state, "refusal"));
+}
+
+static void
+on_addresses(const struct record *answer, const struct error *cause, void *arg)
+{
+	struct exchange *x = arg;
+	json_auto_t *body = cause == NULL ?
+	    json_incref(json_object_get(answer->head, "body")) :
+	    NULL;
+	const json_t *server;
+	size_t i;
+
+	stop_asking(x);
+	json_array_foreach (json_object_get(body, "gateways"), i, server)
+		if (json_get_equals(server, "gatewayId",
+			json_get_string(x->body, "address")) &&
+		    json_get_equals(server, "publicKey",
+			json_get_string(x->state, "publicKey") ?: "") &&
+		    json_get_equals(server, "status", "active")) {
+			adopt(x, server);
+			return;
+		}
+	refuse_taken(x);
+}
+
+/* With the token that was given, as it is not stored yet. */
+static json_t *
+request_for_addresses(const struct exchange *x, const char *verb, json_t *body)
+{
+	return json_pack("{s:s,s:s,s:O,s:O,s:o*}", "verb", verb, "path",
+	    "/v1/gateways", "controlUrl",
+	    json_object_get(x->body, "controlUrl"), "token",
+	    json_object_get(x->body, "token"), "body", body);
+}
+
+/* Dash's control plane refuses a second claim even to the address's holder. */
+static void
+claimed(struct exchange *x, const struct record *answer)
+{
+	error_auto err = { 0 };
+
+	if (check_answer(answer, &err) == 0)
+		adopt(x, json_object_get(answer->head, "body"));
+	else if (json_get_integer(answer->head, "status") != 409)
+		exchange_fail(x, 0, &err);
+	else {
+		json_object_set_new(x->state, "refusal", json_string(err.msg));
+		x->cleanup = stop_asking;
+		x->work = egress_call_take("relay.call",
+		    request_for_addresses(x, "GET", NULL), NULL, on_addresses,
+		    x);
+		exchange_after(x, PATIENCE_MS, refuse_taken);
+	}
 }
 
 static int
@@ -170,14 +236,11 @@ claim(struct exchange *x, const struct record *reply)
 		exchange_fail(x, 0, &err);
 		return;
 	}
+	x->state = json_pack("{s:O,s:O*}", "subdomain",
+	    json_object_get(x->body, "address"), "publicKey",
+	    json_object_get(reply->head, "publicKey"));
 	exchange_ask_egress_take(x, "relay.call",
-	    json_pack("{s:s,s:s,s:O,s:O,s:{s:O,s:O*}}", "verb", "POST", "path",
-		"/v1/gateways", "controlUrl",
-		json_object_get(x->body, "controlUrl"), "token",
-		json_object_get(x->body, "token"), "body", "subdomain",
-		json_object_get(x->body, "address"), "publicKey",
-		json_object_get(reply->head, "publicKey")),
-	    claimed);
+	    request_for_addresses(x, "POST", json_copy(x->state)), claimed);
 }
 
 static bool
@@ -331,15 +394,6 @@ void
 relay_add_pairing(struct exchange *x)
 {
 	exchange_ask_take(x, "relay.get", NULL, ask_for_pairing);
-}
-
-static void
-stop_asking(struct exchange *x)
-{
-	struct egress_call *call = x->work;
-
-	egress_call_free(&call);
-	x->work = NULL;
 }
 
 static void

@@ -10,6 +10,7 @@ from support.relay import (
     FakeRelay, Key, Phone, Relay, await_state, claims_of, relay_status)
 from support.server import Server, unique
 from support.wait import until
+from support.web_server import WebServer
 
 pytestmark = pytest.mark.shared
 
@@ -250,6 +251,35 @@ def test_dashs_flags_reach_this_relay(relay, make_server):
     assert "--relay-url" in server.cli("relay", "leave").stderr
     server.set_credential("relay-organization-token", relay.organization[1])
     relay.pair(server).api.get("/agents").expect(200)
+
+
+def test_an_address_that_is_ours_is_taken_up_again_as_dash_lists_it(
+        make_server):
+    server = make_server().start()
+    ours = {"gatewayId": "home", "subdomain": "home.zone.localhost",
+            "publicKey": server.admin.get("/identity").json["publicKey"],
+            "status": "active"}
+
+    def answer(status, **body):
+        return lambda visit: (
+            visit.body(), visit.answer(status, json.dumps(body).encode()))
+
+    def enroll(listed):
+        control.scripts += answer(409, error="subdomain taken"), listed
+        return server.admin.put("/api/v1/relay", {
+            "controlUrl": control.url, "address": "home", "token": "t",
+            "url": control.url})
+
+    with WebServer() as control:
+        for other in ({"status": "revoked"}, {"publicKey": Key().public},
+                      {"gatewayId": "away"}):
+            refusal = enroll(answer(200, gateways=[ours | other]))
+            assert "subdomain taken" in refusal.expect(409)["error"]
+        assert "subdomain taken" in enroll(answer(500)).expect(409)["error"]
+        host = enroll(answer(200, gateways=[ours])).expect(200)["host"]
+        assert host == f"home.zone.localhost:{control.server_port}"
+        assert control.seen[1].headers["Authorization"] == "Bearer t"
+        server.stop()
 
 
 def test_a_relay_that_cannot_be_trusted_is_not_dialled(relay, make_server):
