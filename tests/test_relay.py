@@ -215,7 +215,9 @@ def test_the_token_is_renewed_by_time_at_start_and_after_a_refusal(
         address, saved = relay.enroll(server), server.data / TOKEN_FILE
         first = saved.read_text()
         until(lambda: saved.read_text() != first, "a renewal")
+        until(lambda: "relay: token renewed" in server.log, "its log line")
         assert relay.log.count("tunnel opened") == 1
+        assert server.log.count("relay: connected") == 1
 
         relay.flags = ()
         for expiry in 1, claims_of(first)["exp"] + 86400:

@@ -43,7 +43,13 @@ report(const char *problem)
 
 	if (leaving || json_equal(state, told))
 		return;
-	log_info("relay: %s", problem ?: "connected");
+
+	bool still_connected = json_equal(json_object_get(state, "connectedAt"),
+	    json_object_get(told, "connectedAt"));
+	log_info("relay: %s",
+	    problem		?:
+		still_connected ? "token renewed" :
+				  "connected");
 	json_decref(told);
 	told = json_copy(state);
 	journal_tell_take("relay.report", json_incref(state), NULL, 0);
