@@ -34,6 +34,7 @@ struct visitor {
 	size_t bytes;	     /* received since it began to wait */
 	int64_t extra_ms;    /* that those have earned, and it has had */
 	struct timer *clock;
+	bool tunnelled; /* its one address stands for many clients */
 	bool admitted, dismissed;
 };
 
@@ -170,7 +171,7 @@ wait_for(struct visitor *v, int64_t ms)
 	p->load.bytes += v->bytes;
 	l->load.bytes += v->bytes;
 	timer_start(v->clock, ms);
-	if (p->load.visitors > LOBBY_WAITING_PER_ADDRESS)
+	if (p->load.visitors > LOBBY_WAITING_PER_ADDRESS && !v->tunnelled)
 		dismiss(TAILQ_FIRST(&p->members), "its address has too many");
 	else if (l->load.visitors > LOBBY_WAITING * l->scale)
 		dismiss(TAILQ_FIRST(&heaviest_party(l, false)->members),
@@ -211,6 +212,7 @@ arrived(void *arg)
 	getpeername(bufferevent_getfd(v->socket), (struct sockaddr *)&peer,
 	    &(socklen_t){ sizeof(peer) });
 	v->address = address_of_socket((struct sockaddr *)&peer);
+	v->tunnelled = peer.ss_family == AF_UNIX;
 	v->clock = timer_new(time_is_up, v);
 	v->counter = evbuffer_add_cb(
 	    bufferevent_get_input(v->socket), count_bytes, v);

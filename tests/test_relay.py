@@ -2,6 +2,8 @@
 import contextlib
 import hashlib
 import json
+import os
+import signal
 
 import pytest
 
@@ -319,6 +321,23 @@ def test_a_relay_that_forwards_anything_reaches_nothing_more(by_hand):
     tunnel.send("open", 24, kind="ws", path="/ws/chat", headers={})
     assert [tunnel.receive(), tunnel.receive()][1] == {
         "t": "close", "streamId": 24, "code": 4001, "reason": "Unauthorized"}
+
+
+def test_all_of_a_relays_streams_can_open_at_once(by_hand):
+    server, fake, tunnel = by_hand
+    token = server.admin.post("/api/v1/devices", {
+        "name": "phone"}).expect(201)["pairing"]["chatToken"]
+    [journald] = server.processes("journald")
+    os.kill(journald["pid"], signal.SIGSTOP)
+    try:
+        for stream in range(256):
+            fetch(tunnel, stream, "/mobile/v1/agents", token)
+        frames = tunnel.pending() + tunnel.pending()
+    finally:
+        os.kill(journald["pid"], signal.SIGCONT)
+    while sum(frame["t"] in ("end", "close") for frame in frames) < 256:
+        frames.append(tunnel.receive())
+    assert [f["status"] for f in frames if "status" in f] == [200] * 256
 
 
 def test_a_reply_waits_for_credit(by_hand, provider):
