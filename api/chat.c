@@ -410,7 +410,7 @@ chat_open(
     struct evhttp_connection *connection, const struct chat_client *client)
 {
 	static const struct websocket_handlers handlers = { on_message,
-		on_closed, on_drained };
+		on_closed, on_drained, NULL };
 	static const struct follower_sink sink = { backlog, send_entry,
 		follow_failed, regulate };
 	static json_int_t last_number;

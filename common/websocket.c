@@ -10,8 +10,12 @@
 #include "common/websocket.h"
 
 #define ABNORMAL_CLOSURE 1006
+#define TOO_BIG 1009
+#define TRY_AGAIN_LATER 1013
 #define REASON_MAX 123
 #define LINGER_MS 5000
+#define SMALL_WRITE 4096
+#define FRAME_OVERHEAD 64
 
 /* Reading stops here, so that pings cannot grow the output without end. */
 #define BACKLOG_MAX ((size_t)64 * 1024 * 1024)
@@ -25,6 +29,7 @@ struct websocket {
 	struct timer *write, *end, *ping;
 	long ping_seconds;
 	char *reason;
+	size_t max, gathered; /* of the message that is arriving */
 	bool direct, paused, closing, lingering, silent;
 };
 
@@ -61,11 +66,24 @@ make_mask(wslay_event_context_ptr wslay, uint8_t *mask, size_t size, void *arg)
 }
 
 static void
+on_frame(wslay_event_context_ptr wslay,
+    const struct wslay_event_on_frame_recv_start_arg *f, void *arg)
+{
+	struct websocket *w = arg;
+
+	/* wslay allocates for each frame, even for one of a single byte. */
+	if (!wslay_is_ctrl_frame(f->opcode))
+		w->gathered += f->payload_length + FRAME_OVERHEAD;
+}
+
+static void
 on_message(wslay_event_context_ptr wslay,
     const struct wslay_event_on_msg_recv_arg *m, void *arg)
 {
 	struct websocket *w = arg;
 
+	if (!wslay_is_ctrl_frame(m->opcode))
+		w->gathered = 0;
 	if (m->opcode == WSLAY_CONNECTION_CLOSE && m->msg_length > 2 &&
 	    w->reason == NULL)
 		w->reason = text_clean(
@@ -106,6 +124,13 @@ flush(struct websocket *w)
 }
 
 static void
+refuse_rest(struct websocket *w, int code, const char *reason)
+{
+	websocket_close(w, code, reason);
+	wslay_event_shutdown_read(w->wslay);
+}
+
+static void
 on_readable(struct bufferevent *bev, void *arg)
 {
 	struct websocket *w = arg;
@@ -115,6 +140,12 @@ on_readable(struct bufferevent *bev, void *arg)
 	if (wslay_event_recv(w->wslay) < 0 ||
 	    websocket_backlog(w) > BACKLOG_MAX)
 		timer_start(w->end, 0);
+	if (w->gathered > w->max + w->max / 8 + FRAME_OVERHEAD)
+		refuse_rest(w, TOO_BIG, "The message has too many fragments");
+	else if (w->handlers->gathering != NULL &&
+	    !w->handlers->gathering(w->gathered, w->arg))
+		refuse_rest(
+		    w, TRY_AGAIN_LATER, "Too much is being sent at once");
 	if (!wslay_event_want_read(w->wslay))
 		evbuffer_drain(in, evbuffer_get_length(in));
 	flush(w);
@@ -142,6 +173,14 @@ write_fresh(void *arg)
 	if (w->direct &&
 	    evbuffer_get_length(bufferevent_get_output(w->bev)) == 0)
 		evbuffer_write(w->fresh, bufferevent_getfd(w->bev));
+
+	/* Moved, each few bytes for a stalled peer would keep a whole buffer.
+	 */
+	size_t size = evbuffer_get_length(w->fresh);
+	if (size > 0 && size < SMALL_WRITE) {
+		bufferevent_write(w->bev, evbuffer_pullup(w->fresh, -1), size);
+		evbuffer_drain(w->fresh, size);
+	}
 	bufferevent_write_buffer(w->bev, w->fresh);
 	if (websocket_backlog(w) == 0)
 		on_written(w->bev, w);
@@ -171,6 +210,7 @@ websocket_open(struct bufferevent *bev, enum websocket_end end, size_t max,
 		.recv_callback = take_input,
 		.send_callback = give_output,
 		.genmask_callback = make_mask,
+		.on_frame_recv_start_callback = on_frame,
 		.on_msg_recv_callback = on_message,
 	};
 	struct websocket *w = xmalloc(sizeof(*w));
@@ -181,6 +221,7 @@ websocket_open(struct bufferevent *bev, enum websocket_end end, size_t max,
 		    wslay_event_context_client_init)(&w->wslay, &callbacks, w))
 		abort();
 	wslay_event_config_set_max_recv_msg_length(w->wslay, max);
+	w->max = max;
 	w->fresh = evbuffer_new();
 	w->write = timer_new(write_fresh, w);
 	w->end = timer_new(ended, w);

@@ -19,6 +19,12 @@ struct websocket_handlers {
 
 	/* Optional: all that was sent has left. */
 	void (*drained)(void *arg);
+
+	/*
+	 * Optional: an unfinished message now takes size bytes, or 0. False
+	 * closes the socket with 1013, and nothing more is read.
+	 */
+	bool (*gathering)(size_t size, void *arg);
 };
 
 enum websocket_end {

@@ -16,6 +16,8 @@
 
 #define STREAM_HELD_MAX ((size_t)4 * 1024 * 1024)
 #define BUNDLE_HELD_MAX ((size_t)64 * 1024 * 1024)
+#define GATHERED_MAX ((size_t)64 * 1024 * 1024)
+#define SMALL_MESSAGE 65536 /* which passes even then */
 #define UNSENT_MAX (8 * TUNNEL_BACKLOG + TUNNEL_FRAME_MAX)
 #define CREDIT_STEP (TUNNEL_WINDOW / 4)
 #define TAIL_BYTES 16384 /* so little needs no stream to wait for it */
@@ -30,9 +32,10 @@ struct stream {
 	bool ended;		    /* by the server, which need not be told */
 
 	struct exchange *x; /* a request has this, and a socket the others */
-	bool begun;
+	bool begun, flushing;
 	struct evhttp_connection *connection;
 	struct websocket *socket;
+	size_t gathered;
 };
 
 static void
@@ -47,6 +50,7 @@ leave(struct stream *s)
 	LIST_REMOVE(s, entry);
 	b->count--;
 	b->held -= s->held;
+	b->gathered -= s->gathered;
 	s->bundle = NULL;
 }
 
@@ -65,15 +69,16 @@ cut(struct stream *s, int code, const char *reason)
 		refuse_with(s->x, &err);
 }
 
-/* The phone has taken all that was held for it. */
+/* The phone has taken all that was held for it, but for rest bytes. */
 static void
-settle(struct stream *s)
+settle(struct stream *s, size_t rest)
 {
 	if (s->bundle == NULL)
 		return;
-	s->bundle->held -= s->held;
-	s->owed += s->held;
-	s->held = s->largest = 0;
+	s->bundle->held -= s->held - rest;
+	s->owed += s->held - rest;
+	s->held = rest;
+	s->largest = MIN(s->largest, rest);
 	if (s->owed < CREDIT_STEP || s->ended)
 		return;
 	tunnel_send_take(s->bundle->tunnel, TUNNEL_CREDIT, s->id,
@@ -146,13 +151,18 @@ request_overdue(struct exchange *x)
 		cut(s, CLOSE_FAULT, "the server does not answer");
 }
 
+/* What comes during a write waits as one piece, which takes far less memory. */
 static void
-request_taken(struct exchange *x)
+write_reply(struct exchange *x)
 {
 	struct stream *s = x->work;
+	size_t waiting = evbuffer_get_length(x->out);
 
-	settle(s);
-	if (s->ended)
+	settle(s, waiting);
+	s->flushing = waiting > 0;
+	if (s->flushing)
+		exchange_flush(x, write_reply);
+	else if (s->ended)
 		exchange_end(x, 0);
 }
 
@@ -175,6 +185,7 @@ bundle_add_request(struct bundle *b, struct exchange *x, int64_t device)
 		    b->tunnel, s->id, buffer_bytes(body), size, false);
 	tunnel_send_take(b->tunnel, TUNNEL_END, s->id, NULL);
 	buffer_clear(body);
+	bundle_regulate(b);
 	s->x = x;
 	x->work = s;
 	x->cleanup = request_gone;
@@ -205,7 +216,21 @@ on_closed(int code, void *arg)
 static void
 on_drained(void *arg)
 {
-	settle(arg);
+	settle(arg, 0);
+}
+
+static bool
+on_gathering(size_t size, void *arg)
+{
+	struct stream *s = arg;
+	struct bundle *b = s->bundle;
+	bool grown = size > s->gathered;
+
+	if (b == NULL)
+		return size <= SMALL_MESSAGE;
+	b->gathered = b->gathered - s->gathered + size;
+	s->gathered = size;
+	return !grown || size <= SMALL_MESSAGE || b->gathered <= GATHERED_MAX;
 }
 
 void
@@ -213,7 +238,7 @@ bundle_add_socket(
     struct bundle *b, struct exchange *x, int64_t device, const char *protocol)
 {
 	static const struct websocket_handlers handlers = { on_message,
-		on_closed, on_drained };
+		on_closed, on_drained, on_gathering };
 	struct stream *s = stream_open_take(b, x, device,
 	    json_pack("{s:s,s:s,s:b,s:o}", "target", "chat", "kind", "ws",
 		"credited", true, "headers", headers_of(x)));
@@ -243,6 +268,10 @@ begin_reply(struct stream *s, const json_t *head)
 		exchange_set_header(s->x, name, json_string_value(value));
 	exchange_begin(s->x, (int)status);
 	s->begun = true;
+	/* evhttp would never take a body for these. */
+	if (status == HTTP_NOCONTENT || status == HTTP_NOTMODIFIED ||
+	    evhttp_request_get_command(s->x->req) == EVHTTP_REQ_HEAD)
+		exchange_end(s->x, 0);
 }
 
 static void
@@ -256,7 +285,8 @@ receive_for_request(struct stream *s, const struct tunnel_frame *f)
 		cut(s, CLOSE_FAULT, "the server cut the request");
 	else if (f->type == TUNNEL_DATA) {
 		evbuffer_add(s->x->out, f->bytes, f->size);
-		exchange_flush(s->x, request_taken);
+		if (!s->flushing)
+			write_reply(s->x);
 	} else if (f->type == TUNNEL_END && s->held <= TAIL_BYTES)
 		exchange_end(s->x, 0);
 }

@@ -11,7 +11,8 @@ struct bundle {
 	LIST_HEAD(, stream) streams;
 	json_int_t last_id;
 	size_t count;
-	size_t held; /* bytes that phones have yet to take */
+	size_t held;	 /* bytes that phones have yet to take */
+	size_t gathered; /* of messages that phones have yet to finish */
 	bool paused;
 };
 

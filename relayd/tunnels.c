@@ -137,7 +137,7 @@ static void
 admit(struct exchange *x, int64_t server)
 {
 	static const struct websocket_handlers handlers = { on_message,
-		on_closed, on_drained };
+		on_closed, on_drained, NULL };
 	struct tunnel *t = xmalloc(sizeof(*t));
 
 	*t = (struct tunnel){ .server = server,

@@ -6,6 +6,7 @@ import signal
 import time
 
 import pytest
+from websocket import ABNF
 
 from support.chat import Closed
 from support.relay import CREDENTIAL, Gateway, Key, Phone, Relay, claims_of
@@ -289,6 +290,68 @@ def test_credit_is_given_only_for_what_a_phone_takes(gateway):
     tunnel.send("data", 2, chunk=b"1")
     assert other.receive() == 1
     assert closing_of(stalled) == 1013
+
+
+def test_small_pieces_for_a_stalled_phone_are_held_as_one(gateway):
+    """Each by itself would cost the relay a buffer."""
+    tunnel, api = gateway.dial(), gateway.pair().api
+    api.connect = lambda: api.route.connect(receive_buffer=4096)
+    with contextlib.closing(api.send("GET", "/events")) as request:
+        assert [tunnel.receive()["t"] for _ in range(2)] == ["open", "end"]
+        tunnel.send("head", 1, status=200, headers={})
+        for piece in b"", b"x" * 2 ** 23, *[b"y"] * 1000:
+            tunnel.send("data", 1, chunk=piece)
+        tunnel.send("end", 1)
+        tunnel.pending()
+        with request.getresponse() as response:
+            assert response.read(2 ** 23 + 1) == b"x" * 2 ** 23 + b"y"
+            assert (response.chunk_left, response.read()) == (999, b"y" * 999)
+
+
+@pytest.mark.parametrize("method, status", [("HEAD", 200), ("GET", 204)])
+def test_a_reply_that_can_have_no_body_ends_with_its_head(
+        gateway, method, status):
+    tunnel = gateway.dial()
+    with contextlib.closing(gateway.pair().api.send(method, "/x")) as request:
+        assert [tunnel.receive()["t"] for _ in range(2)] == ["open", "end"]
+        tunnel.send("head", 1, status=status, headers={})
+        tunnel.send("data", 1, chunk=bytes(100000))
+        tunnel.send("end", 1)
+        with request.getresponse() as response:
+            assert (response.status, response.read()) == (status, b"")
+        request.request("GET", "/health")
+        assert request.getresponse().status == 200
+
+
+def test_unfinished_messages_share_one_limit(gateway):
+    tunnel, phone = gateway.dial(), gateway.pair()
+    chats = [phone.chat() for _ in range(4)]
+
+    def begin(chat, size):
+        chat.socket.sock.sendall(
+            b"\x02\xff" + size.to_bytes(8, "big") + bytes(4 + size))
+        chat.socket.ping()
+        return chat.socket.recv_data(control_frame=True)
+
+    for chat in chats[:2]:
+        assert begin(chat, 23 * 2 ** 20) == (ABNF.OPCODE_PONG, b"")
+    opcode, said = begin(chats[2], 23 * 2 ** 20)
+    assert (opcode, int.from_bytes(said[:2], "big")) == (
+        ABNF.OPCODE_CLOSE, 1013)
+    chats[2].drop()
+    chats[3].send("small")
+    until(lambda: {"t": "data", "streamId": 4, "chunk": b"small"}
+          in tunnel.pending(), "a small message to pass")
+    chats[0].drop()
+    until(lambda: {"t": "close", "streamId": 1} in tunnel.pending(), "its end")
+    assert begin(chats[3], 23 * 2 ** 20) == (ABNF.OPCODE_PONG, b"")
+
+
+def test_a_message_in_countless_fragments_is_too_big(gateway):
+    tunnel, fragment = gateway.dial(), b"\x81" + bytes(4) + b"x"
+    tunnel.socket.sock.sendall(
+        b"\x01" + fragment + (b"\x00" + fragment) * 600000)
+    assert tunnel.receive() == (1009, "The message has too many fragments")
 
 
 def test_a_leaving_tunnel_keeps_its_streams(gateway):

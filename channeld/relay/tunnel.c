@@ -97,7 +97,7 @@ static void
 start_talking(void)
 {
 	static const struct websocket_handlers handlers = { on_message,
-		on_closed, on_drained };
+		on_closed, on_drained, NULL };
 
 	response_free(&t.response);
 	t.socket = websocket_open(
