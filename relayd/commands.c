@@ -265,7 +265,8 @@ print_table(json_t *rows)
 int
 command_run(const struct command *c, char **words, struct error *err)
 {
-	if (database_open(options.data_dir, err) < 0)
+	if (database_open(
+		options.data_dir, c->run == create_organization, err) < 0)
 		return -1;
 	database_begin();
 

@@ -3,6 +3,7 @@
 #include <sodium.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/alloc.h"
 #include "common/id.h"
@@ -117,10 +118,15 @@ prepare(const char *path, struct error *err)
 }
 
 int
-database_open(const char *directory, struct error *err)
+database_open(const char *directory, bool create, struct error *err)
 {
 	char_auto *path = xasprintf("%s/relay.db", directory);
 
+	if (!create && access(path, F_OK) < 0 && errno == ENOENT)
+		return fail(err, ERR_NOT_FOUND,
+		    "there is no %s; check --data-dir, or begin with "
+		    "'muster-relayd org create'",
+		    path);
 	umask(077);
 	if (mkdir(directory, 0700) < 0 && errno != EEXIST)
 		return fail(err, ERR_SYSTEM, "cannot make %s: %m", directory);

@@ -4,8 +4,8 @@
 
 #include "common/sql.h"
 
-/* Makes what is missing. Root becomes the directory's owner. */
-int database_open(const char *directory, struct error *);
+/* With create, makes what is missing. Root becomes the directory's owner. */
+int database_open(const char *directory, bool create, struct error *);
 
 /*
  * A transaction that is on the disk once it has ended. It is undone if err has

@@ -22,6 +22,20 @@ usage(FILE *out)
 	    "Each takes --data-dir DIR, and the commands take --json.\n", out);
 }
 
+static const char *
+misuse_of(char **words, const struct command *command)
+{
+	if (*words != NULL)
+		return command != NULL ?
+		    NULL :
+		    "no such command, or it takes other operands";
+	if (options.zone == NULL)
+		return "--zone is missing";
+	if (options.certificate == NULL)
+		return "--certificate is missing";
+	return options.key == NULL ? "--key is missing" : NULL;
+}
+
 int
 main(int argc, char **argv)
 {
@@ -35,9 +49,10 @@ main(int argc, char **argv)
 		usage(stdout);
 		return 0;
 	}
-	if (*words != NULL ?
-		command == NULL :
-		!options.zone || !options.certificate || !options.key) {
+
+	const char *misuse = misuse_of(words, command);
+	if (misuse != NULL) {
+		log_info("%s", misuse);
 		usage(stderr);
 		return MISUSE;
 	}

@@ -9,6 +9,7 @@
 #include "api/exposed.h"
 #include "api/http.h"
 #include "api/tls.h"
+#include "common/address.h"
 #include "common/alloc.h"
 #include "common/file.h"
 #include "common/listener.h"
@@ -71,6 +72,22 @@ static struct exposed port = {
 	.handle = handle, .body_max = HTTP_BODY_MAX, .scale = LOBBY_SCALE
 };
 
+static int
+check_certificate(X509 *certificate, struct error *err)
+{
+	char_auto *any = xasprintf("any-address.%s", options.zone);
+
+	if (X509_check_host(certificate, any, 0, 0, NULL) != 1)
+		return fail(err, ERR_INVALID,
+		    "%s is not a certificate for *.%s", options.certificate,
+		    options.zone);
+	if (X509_cmp_current_time(X509_get0_notAfter(certificate)) < 0)
+		return fail(err, ERR_INVALID,
+		    "the certificate in %s has expired; renew it",
+		    options.certificate);
+	return 0;
+}
+
 /* Each connection keeps the context that it began with. */
 static int
 load_certificate(struct error *err)
@@ -80,7 +97,6 @@ load_certificate(struct error *err)
 	char_auto *key = chain ?
 	    file_read(AT_FDCWD, options.key, PEM_MAX, NULL, err) :
 	    NULL;
-	char_auto *any = xasprintf("any-address.%s", options.zone);
 
 	if (key == NULL)
 		return -1;
@@ -88,14 +104,11 @@ load_certificate(struct error *err)
 	SSL_CTX *context = tls_context(chain, key, err);
 	explicit_bzero(key, strlen(key));
 	if (context == NULL)
-		return fail(
-		    err, err->code, "%s: %s", options.certificate, err->msg);
-	if (X509_check_host(
-		SSL_CTX_get0_certificate(context), any, 0, 0, NULL) != 1) {
+		return fail(err, err->code, "%s and %s: %s",
+		    options.certificate, options.key, err->msg);
+	if (check_certificate(SSL_CTX_get0_certificate(context), err) < 0) {
 		SSL_CTX_free(context);
-		return fail(err, ERR_INVALID,
-		    "%s is not a certificate for *.%s", options.certificate,
-		    options.zone);
+		return -1;
 	}
 	SSL_CTX_free(port.tls);
 	port.tls = context;
@@ -154,12 +167,15 @@ service_run(struct error *err)
 		return fail(err, ERR_INVALID,
 		    "--zone is a domain in lower case, such as example.org, "
 		    "without '*.'");
+	if (!address_parse(options.address, &(struct in6_addr){ 0 }))
+		return fail(err, ERR_INVALID,
+		    "--address is an IP address, such as 0.0.0.0 or ::");
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE,
 		    &(struct rlimit){ files.rlim_max, files.rlim_max });
 	loop_init();
 	if (load_certificate(err) < 0 || listen_on_port(err) < 0 ||
-	    database_open(options.data_dir, err) < 0)
+	    database_open(options.data_dir, true, err) < 0)
 		return -1;
 	for (size_t i = 0; i < nitems(signals); i++)
 		evsignal_add(

@@ -74,6 +74,10 @@ def test_the_commands_create_list_and_remove(relay):
     (("token", "create", "nobody", "ann"), 1, "no organization nobody"),
     (("server", "remove", "nowhere"), 1, "no server has"),
     (("org", "create"), 2, "usage"),
+    (("org", "delete", "acme"), 2, "no such command"),
+    (("--zone", "a.test", "--key", "none"), 2, "--certificate is missing"),
+    (("--zone", "a.test", "--certificate", "none", "--key", "none",
+      "--address", "home"), 1, "--address is an IP address"),
     (("--port", "99999"), 2, "0 to 65535"),
     (("--zone", "a.test", "--certificate", "none", "--key", "none"),
      1, "none"),
@@ -81,6 +85,13 @@ def test_the_commands_create_list_and_remove(relay):
 def test_a_wrong_command_says_why(relay, words, status, why):
     result = relay.run(*words)
     assert result.returncode == status and why in result.stderr
+
+
+def test_a_mistyped_directory_is_not_made(relay):
+    typo = relay.home / "typo"
+    result = relay.run("--data-dir", typo, "server", "list")
+    assert result.returncode == 1 and "--data-dir" in result.stderr
+    assert not typo.exists()
 
 
 def test_an_address_is_claimed_for_good(relay, gateway):
@@ -376,14 +387,15 @@ def test_a_certificate_is_reloaded_under_open_tunnels(relay, gateway):
         with relay.route().connect() as link:
             return link.getpeercert()["serialNumber"]
 
-    def reload(names, said):
+    def reload(names, said, **options):
         count = relay.log.count(said)
-        relay.authority.issue(*names).replace(relay.certificate)
+        relay.authority.issue(*names, **options).replace(relay.certificate)
         relay.process.send_signal(signal.SIGHUP)
         until(lambda: relay.log.count(said) > count, said)
 
     tunnel, first = gateway.dial(), served()
     reload([f"relay.{relay.zone}"], "is not a certificate for *.")
+    reload([f"*.{relay.zone}"], "has expired", days=-0.5)
     assert served() == first
     reload([f"*.{relay.zone}"], "certificate reloaded")
     assert served() != first

@@ -36,24 +36,24 @@ class Authority:
             self._name, self._key, x509.BasicConstraints(True, None)))
         self.file.chmod(0o600)
 
-    def _sign(self, subject, key, extension):
+    def _sign(self, subject, key, extension, days=1):
         subject, issuer = (
             x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
             for name in (subject, self._name))
         now, day = datetime.datetime.utcnow(), datetime.timedelta(days=1)
         return x509.CertificateBuilder(
             issuer, subject, key.public_key(), x509.random_serial_number(),
-            now - day, now + day,
+            now - day, now + days * day,
         ).add_extension(extension, False).sign(
             self._key, hashes.SHA256()).public_bytes(PEM)
 
-    def issue(self, *names):
+    def issue(self, *names, days=1):
         """A file with a certificate for these names, and its key."""
         key = ec.generate_private_key(ec.SECP256R1())
         path = self._folder / unique("server")
         path.write_bytes(self._sign(
             names[0], key,
-            x509.SubjectAlternativeName(map(subject_name, names)),
+            x509.SubjectAlternativeName(map(subject_name, names)), days,
         ) + key.private_bytes(PEM, serialization.PrivateFormat.PKCS8,
                               serialization.NoEncryption()))
         return path
