@@ -66,6 +66,7 @@ endef
 # With DESTDIR a package is being made, and its builder provides what it needs.
 install:
 	$(if $(DESTDIR),,@scripts/install-packages build)
+	$(if $(DESTDIR),,@$(console_if_possible))
 	@$(MAKE) programs
 	$(foreach program,$(INSTALLED_PROGRAMS),$(call install_program,$(program)))
 	$(foreach file,$(FILES),$(call install_file,$(file)))
@@ -86,10 +87,12 @@ uninstall:
 	@echo "Removed from $(DESTDIR)$(PREFIX). No data directory was touched."
 
 DEB_BUILD ?= build/deb
-DEB_SOURCES = Makefile install.mk README.md $(FOLDERS) debian docs etc man
+DEB_SOURCES = Makefile install.mk README.md $(FOLDERS) debian docs etc man \
+	console/targets.mk scripts/embed-console $(CONSOLE)
 
 deb:
 	@scripts/install-packages deb
+	@$(MAKE) console-files
 	@scripts/build-deb $(DEB_BUILD) $(VERSION) $(DEB_SOURCES)
 
 # SUITE chooses the guest's Debian release. One guest at a time, so no xdist.

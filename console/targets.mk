@@ -5,6 +5,9 @@ CONSOLE_SOURCES = $(shell find console -name node_modules -prune -o -type f \
 	! -name schema.d.ts -print)
 NODE_MODULES = console/node_modules/.package-lock.json
 
+console_if_possible = $(MAKE) console-files || \
+	echo "Going on without the console, which needs Node.js 18 and npm." >&2
+
 .PHONY: console console-files
 
 console: console-files

@@ -1,6 +1,8 @@
+import license from 'rollup-plugin-license';
 import { defineConfig } from 'vite';
 
 export default defineConfig({
+  plugins: [license({ thirdParty: { output: '../build/console/licenses.txt' } })],
   build: {
     outDir: '../build/console',
     emptyOutDir: true,

@@ -45,7 +45,7 @@ def is_serving(place):
 
 def test_without_a_key_the_demo_runs_a_real_tool(place):
     stdout = run(place).stdout
-    assert "a script, not a model" in stdout
+    assert "a script, not a model" in stdout and "/#code=" in stdout
     assert f"  | {place.data.resolve()}/workspaces/" in stdout
     assert not is_serving(place)
 

@@ -96,6 +96,9 @@ def use_channels(server, provider, conversation):
 
 
 def use_console(server, conversation):
+    code = server.admin.post(f"{PREFIX}/console/links").json["code"]
+    server.admin.post(f"{PREFIX}/console/sessions", {"code": code})
+    server.admin.delete(f"{PREFIX}/console/sessions")
     site = f"?conversationId={conversation['id']}"
     server.admin.get(f"{PREFIX}/files{site}")
     server.admin.get(route(conversation, "changes"))
