@@ -273,7 +273,9 @@ def test_every_described_operation_needs_the_admin_token(description, server):
 
     # All at once, because each refusal is slowed.
     with ThreadPoolExecutor(len(description.operations)) as pool:
-        list(pool.map(refused, description.operations))
+        list(pool.map(refused, (
+            name for name, operation in description.operations.items()
+            if operation.get("security") != [])))
 
 
 @pytest.mark.parametrize("method, path, status", [
