@@ -96,6 +96,9 @@ def use_channels(server, provider, conversation):
 
 
 def use_console(server, conversation):
+    code = server.admin.post(f"{PREFIX}/console/links").json["code"]
+    server.admin.post(f"{PREFIX}/console/sessions", {"code": code})
+    server.admin.delete(f"{PREFIX}/console/sessions")
     site = f"?conversationId={conversation['id']}"
     server.admin.get(f"{PREFIX}/files{site}")
     server.admin.get(route(conversation, "changes"))
@@ -270,7 +273,9 @@ def test_every_described_operation_needs_the_admin_token(description, server):
 
     # All at once, because each refusal is slowed.
     with ThreadPoolExecutor(len(description.operations)) as pool:
-        list(pool.map(refused, description.operations))
+        list(pool.map(refused, (
+            name for name, operation in description.operations.items()
+            if operation.get("security") != [])))
 
 
 @pytest.mark.parametrize("method, path, status", [
