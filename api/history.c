@@ -235,15 +235,29 @@ messages_request(const struct exchange *x, struct error *err)
 	    "before", before);
 }
 
-void
-history_messages(struct exchange *x)
+static void
+ask_for_messages(struct exchange *x, bool errors)
 {
 	error_auto err = { 0 };
 	json_t *params = messages_request(x, &err);
 
-	if (params == NULL)
+	if (params == NULL) {
 		exchange_fail(x, 0, &err);
-	else
-		exchange_ask_take(
-		    x, "history.messages", params, begin_messages);
+		return;
+	}
+	if (errors)
+		json_object_set(params, "errors", json_true());
+	exchange_ask_take(x, "history.messages", params, begin_messages);
+}
+
+void
+history_messages(struct exchange *x)
+{
+	ask_for_messages(x, false);
+}
+
+void
+history_messages_with_errors(struct exchange *x)
+{
+	ask_for_messages(x, true);
 }

@@ -6,4 +6,7 @@
 
 exchange_fn history_messages, history_replay;
 
+/* Dash's message has no member for why its turn failed. */
+exchange_fn history_messages_with_errors;
+
 #endif

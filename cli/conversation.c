@@ -90,47 +90,12 @@ list(const struct command *c, struct error *err)
 	return 0;
 }
 
-static bool
-ended_badly(const json_t *message)
-{
-	return json_get_equals(message, "status", "failed") ||
-	    json_get_equals(message, "status", "interrupted");
-}
-
-/*
- * From turn id to why it failed. Only the replay knows, so that is fetched if
- * some turn did; without it the transcript just lacks the reasons.
- */
-static json_t *
-failures_of(const json_t *conversation, const json_t *messages)
-{
-	json_t *reasons = json_object(), *item;
-	error_auto err = { 0 };
-	bool any = false;
-	size_t i;
-
-	json_array_foreach (messages, i, item)
-		any = any || ended_badly(item);
-	if (!any)
-		return reasons;
-
-	json_auto_t *replay = client_get(&err,
-	    "/agents/%s/conversations/%s/events",
-	    json_get_string(conversation, "agentId"),
-	    json_get_string(conversation, "id"));
-	json_array_foreach (json_object_get(replay, "entries"), i, item)
-		json_object_set(reasons, json_get_string(item, "msgId"),
-		    json_object_get(json_object_get(item, "payload"), "error"));
-	return reasons;
-}
-
 static void
-print_reply(struct transcript *t, const json_t *message, const json_t *failures)
+print_reply(struct transcript *t, const json_t *message)
 {
 	const json_t *content = json_object_get(message, "content"), *event;
 	const char *status = json_get_string(message, "status");
-	const char *reason = json_get_string(
-	    failures, json_get_string(message, "turnId"));
+	const char *reason = json_get_string(message, "error");
 	size_t i;
 
 	json_array_foreach (json_object_get(content, "events"), i, event)
@@ -146,7 +111,6 @@ static void
 print_transcript(json_t *conversation, const json_t *messages)
 {
 	struct transcript t = { .out = stdout, .styled = output_styled() };
-	json_auto_t *failures = failures_of(conversation, messages);
 	const json_t *message;
 	size_t i;
 
@@ -158,7 +122,7 @@ print_transcript(json_t *conversation, const json_t *messages)
 			putchar('\n');
 			transcript_user(&t, message);
 		} else {
-			print_reply(&t, message, failures);
+			print_reply(&t, message);
 		}
 	}
 }

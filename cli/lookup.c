@@ -137,7 +137,7 @@ lookup_messages(
     const char *conversation_id, json_int_t after, struct error *err)
 {
 	char_auto *route = client_path(
-	    "/conversations/%s/messages", conversation_id);
+	    "/api/v1/conversations/%s/messages", conversation_id);
 	json_auto_t *all = json_array(), *page = NULL;
 
 	/* A follower usually lacks only the two messages of one turn. */

@@ -1,7 +1,9 @@
 #include <string.h>
 
+#include "common/alloc.h"
 #include "common/sql.h"
 #include "journald/agents.h"
+#include "journald/blobs.h"
 #include "journald/events.h"
 #include "journald/history.h"
 
@@ -94,6 +96,23 @@ history_replay(struct request *req, struct error *err)
 	return history_reply_follow(req, c.key, since, 0);
 }
 
+/* The reason is in the turn's last entry, which is not an event. */
+static void
+add_error(int64_t conversation, json_t *message)
+{
+	if (!json_get_equals(message, "status", "failed") &&
+	    !json_get_equals(message, "status", "interrupted"))
+		return;
+
+	char_auto *error = sql_string(
+	    "SELECT " BLOB_TEXT("e") " ->> 'error'"
+				     " FROM event e WHERE conversation = ? AND "
+				     "seq = ? AND kind = 'error'",
+	    "ii", conversation, json_get_integer(message, "lastSeq"));
+	if (error != NULL)
+		json_object_set_new(message, "error", json_string(error));
+}
+
 /*
  * A page of messages, newest first and without content. An assistant's is the
  * events from firstSeq to lastSeq, and a user's comes from history_content.
@@ -104,9 +123,10 @@ history_messages(struct request *req, struct error *err)
 	json_int_t before = INT64_MAX, limit;
 	struct conversation c;
 	const char *id;
+	int errors = false;
 
-	if (json_read(req->params, err, "{s:s,s:I,s?I!}", "id", &id, "limit",
-		&limit, "before", &before) < 0 ||
+	if (json_read(req->params, err, "{s:s,s:I,s?I,s?b!}", "id", &id,
+		"limit", &limit, "before", &before, "errors", &errors) < 0 ||
 	    conversation_find_live(id, &c, err) < 0)
 		return -1;
 
@@ -123,6 +143,8 @@ history_messages(struct request *req, struct error *err)
 	while (
 	    (more = sql_row(q)) && (json_int_t)json_array_size(items) < limit)
 		json_array_append_new(items, sql_row_json(q));
+	for (size_t i = 0; errors && i < json_array_size(items); i++)
+		add_error(c.key, json_array_get(items, i));
 	return reply_take(req,
 	    json_pack("{s:I,s:o,s:b,s:I}", "conversation", c.key, "items",
 		items, "more", more, "throughSeq", through));

@@ -1,6 +1,7 @@
 /* muster-mgmtd: the management port. */
 #include "api/admission.h"
 #include "api/dash.h"
+#include "api/history.h"
 #include "api/models.h"
 #include "api/notices.h"
 #include "api/surveys.h"
@@ -185,6 +186,8 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/outputs/*", outputs_get, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/conversations/*/cancel", operations_cancel,
 	    0 },
+	{ EVHTTP_REQ_GET, "/api/v1/conversations/*/messages",
+	    history_messages_with_errors, 0 },
 	{ EVHTTP_REQ_POST, "/api/v1/conversations/*/messages", queue_send,
 	    ROUTE_BODY | ROUTE_LARGE | TALK },
 	{ EVHTTP_REQ_POST, "/api/v1/conversations/*/files", queue_upload,

@@ -329,6 +329,10 @@ def test_messages_and_replay_say_how_each_turn_ended(
     assert [m["status"] for m in server.messages(conversation)] == [
         "accepted", "failed", "accepted", "cancelled", "accepted", "completed"]
     entries = server.replay(conversation)
+    own = server.admin.get(
+        f"/api/v1/conversations/{conversation['id']}/messages").expect(200)
+    assert "scripted failure" in own["items"][1].pop("error")
+    assert own["items"] == server.messages(conversation)
     assert {entry["agentId"] for entry in entries} == {conversation["agentId"]}
     assert frames == [
         entry["payload"] | {"id": entry["msgId"], "seq": entry["seq"],
