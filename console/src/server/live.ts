@@ -1,7 +1,7 @@
 // The server's state, kept current by this window's one live stream.
 import { batch, signal } from '@preact/signals';
 import { api, query } from './api';
-import { cache } from './storage';
+import { cache, transcriptKey } from './storage';
 import { Stream } from './stream';
 import type {
   Agent, Card, Conversation, LiveLine, Project, Schemas, State, Statistics, Team, TranscriptPiece, Work,
@@ -106,6 +106,7 @@ function adoptLive(line: Extract<LiveLine, { type: 'live' }>): void {
     statistics.value = merged(line.reset ? {} : statistics.peek(), line.stats);
     cards.value = merged(line.reset ? {} : cards.peek(), line.approvals);
   });
+  for (const [id, found] of Object.entries(line.sessions)) if (found === null) void cache.remove(transcriptKey(id));
   saveSoon();
 }
 

@@ -27,6 +27,8 @@ export const cache = {
   remove: (key: string): Promise<void> => del(key).catch(() => undefined),
 };
 
+export const transcriptKey = (conversation: string): string => `transcript:${conversation}`;
+
 export async function forgetAll(): Promise<void> {
   localStorage.clear();
   await clear().catch(() => undefined);
