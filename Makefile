@@ -108,7 +108,7 @@ run:
 # ROWS chooses rows; BENCH_FLAGS can name another server. See bench/README.md.
 bench:
 	@scripts/install-packages bench
-	@$(MAKE) SANITIZE= programs
+	@$(MAKE) SANITIZE= console
 	@node bench/run.mjs --build $(BUILD) --rows '$(ROWS)' $(BENCH_FLAGS)
 
 clean:

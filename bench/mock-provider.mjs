@@ -12,6 +12,18 @@ const { values: flags } = parseArgs({
 });
 
 const FLOOD_BATCH = 32; // deltas per write when unpaced; each is still its own HTTP chunk
+const MARKDOWN = `The **totals** drifted because each line was rounded before it was added. \`total()\` now rounds once, as
+[the manual](https://example.org/rounding) asks, and the tests cover invoices of any length.
+
+- Prices keep their full precision.
+- Only the sum is rounded.
+
+\`\`\`python
+def total(items):
+    return round(sum(item.price for item in items), 2)
+\`\`\`
+
+`.match(/.{1,20}/gs).map((content) => JSON.stringify({ content }));
 const stats = { requests: 0, open: 0, completed: 0, abandoned: 0, deltas: 0 };
 const attempts = new Map(); // directive -> requests seen, for times=K
 
@@ -43,6 +55,7 @@ function makePlan({ messages, model }) {
     rate: Number(keys.rate ?? 0),
     padding: '.'.repeat(Number(keys.pad ?? 0)),
     think: 'think' in keys,
+    markdown: 'markdown' in keys,
     status: fault('status'),
     cut: fault('cut'),
     stall: fault('stall'),
@@ -95,7 +108,7 @@ function stream(res, plan, model) {
     let out = '';
     for (; sent < Math.min(due, last); sent++, stats.deltas++) {
       if (plan.think) out += choice('{"reasoning_content":"hm"}');
-      out += choice(`{"content":"${stamp(sent, now, plan.padding)}"}`);
+      out += choice(plan.markdown ? MARKDOWN[sent % MARKDOWN.length] : `{"content":"${stamp(sent, now, plan.padding)}"}`);
     }
     const hasRoom = socket.write(out);
     if (sent === plan.cut) socket.end();

@@ -11,6 +11,7 @@ import { DEFAULTS } from './client.mjs';
 import { printFigure, printLine } from './figures.mjs';
 import { readOptions } from './options.mjs';
 import * as children from './rows/children.mjs';
+import * as browser from './rows/console.mjs';
 import * as engines from './rows/engines.mjs';
 import * as faults from './rows/faults.mjs';
 import * as growth from './rows/growth.mjs';
@@ -20,7 +21,7 @@ import * as phones from './rows/phones.mjs';
 
 const GROUPS = {
   headline: headline.rows, growth: growth.rows, faults: faults.rows, network: network.rows, children: children.rows,
-  engines: engines.rows, phones: phones.rows,
+  engines: engines.rows, phones: phones.rows, browser: browser.rows,
 };
 const ROWS = Object.assign({}, ...Object.values(GROUPS));
 const ROW_LIMIT_MS = 30 * 60 * 1000;
