@@ -100,7 +100,7 @@ test('a turn is the same in two windows and after a reload, and either window an
   await messages(other).getByRole('button', { name: 'Rounding rules' }).waitFor();
   assert.equal(await messages(other).innerText(), streamed);
 
-  await fold(page, /rm -r build/).click();
+  await fold(page, /rm -r build Denied/).click();
   await page.getByText(/denied this call.*Keep the build/).waitFor();
   await fold(page, /^Thinking/).click();
   await page.getByText('A cent off smells of rounding.').waitFor();
@@ -113,7 +113,8 @@ test('hostile Markdown and names stay text', async () => {
   const { conversation, say, page } = await begin('mallory', 'Hostile');
   const markup = '<img src=x onerror=window.hit=1>';
   await stage.reply(call(markup, { [markup]: markup }), call('constructor', { path: 7 }), call('task', { todos: [{ content: markup, status: 'pending' }] }),
-    call('write', { path: `${markup}.html`, content: '<script>window.hit=1</script>' }), call('edit', { path: 'a', edits: [null, 3] }));
+    call('write', { path: `${markup}.html`, content: '<script>window.hit=1</script>' }), call('edit', { path: 'a', edits: [null, 3] }),
+    call('bash', { command: 'true #\u202e txt' }));
   await stage.reply([
     markup, '<script>window.hit=1</script><style>body{display:none}</style><iframe src="/"></iframe><form><input autofocus></form>',
     '[a](javascript:window.hit=1) [b](JaVaScRiPt&colon;window.hit=1) [c](data:text/html,x) [d](/api/v1/state) [e](#code=abc) [f](//example.invalid)',
@@ -130,10 +131,9 @@ test('hostile Markdown and names stay text', async () => {
   assert.deepEqual(await messages(page).locator('a').evaluateAll((links) => links.map(({ href, rel, target }) => [href, rel, target])),
     ['pixel.png', 'ok'].map((name) => [`https://example.invalid/${name}`, 'noopener noreferrer', '_blank']));
   const text = await messages(page).innerText();
-  for (const shown of [`${markup} **not bold**`, `${markup}.txt`, `${markup}.html`]) assert.ok(text.includes(shown), shown);
+  for (const shown of [`${markup} **not bold**`, `${markup}.txt`, `${markup}.html`, '#<U+202E> txt']) assert.ok(text.includes(shown), shown);
   assert.equal(await page.evaluate(() => window.hit), undefined);
   assert.ok(await messages(page).evaluate((view) => view.scrollWidth <= view.clientWidth));
-  await inspect(page, 'transcript-hostile');
 });
 
 test('text is shown once through killed daemons and a restarted agent, and is there offline', async () => {
@@ -166,13 +166,16 @@ test('text is shown once through killed daemons and a restarted agent, and is th
   await messages(page).getByText('Stopped').waitFor();
   assert.equal(await messages(page).innerText(), before);
 
-  while (!(await kept(page, 'state'))?.sessions[conversation.id] || (await kept(page, `transcript:${conversation.id}`))?.log.turns.at(-1).running !== false);
+  const isKept = async () => (await kept(page, 'state'))?.sessions[conversation.id]
+    && (await kept(page, `transcript:${conversation.id}`))?.log.turns[2]?.running === false;
+  for (const deadline = Date.now() + 30_000; !await isKept(); await page.evaluate(() => new Promise(requestAnimationFrame))) {
+    assert.ok(Date.now() < deadline, 'nothing was cached');
+  }
   await page.evaluate(() => navigator.serviceWorker.ready);
   await stage.stop();
   await page.reload();
   await page.getByText('Offline.').waitFor();
   assert.equal(await messages(page).innerText(), before);
-  await inspect(page, 'transcript-offline');
 
   await stage.start();
   await stage.reply('Uno.');
@@ -241,7 +244,7 @@ test('older messages load on scrolling up, and the view follows only a reader at
   // Each step moves what is read by just that step, whatever is loaded or measured above it.
   const { seen, jumps } = await messages(fresh).evaluate(async (view) => {
     const found = { seen: new Set(), jumps: [] };
-    while (!found.seen.has('Question 1')) {
+    for (let steps = 0; steps < 3000 && !found.seen.has('Question 1'); steps++) {
       const { top } = view.getBoundingClientRect();
       const read = [...view.querySelectorAll('.said-text')].find((each) => each.getBoundingClientRect().top > top);
       const step = Math.min(400, view.scrollTop);

@@ -23,7 +23,7 @@ export function SubagentCard({ name, parent, run, now }: Props): JSX.Element {
       {!run.status && now?.question && <p class="subagent-more">{now.question}</p>}
       {run.report && (
         <div class="subagent-more">
-          <Fold name={name} icon={FileText} label="Report"><div class="subagent-report"><Markdown text={run.report} /></div></Fold>
+          <Fold name={name} icon={FileText} label="Report"><div class="fold-prose"><Markdown text={run.report} /></div></Fold>
         </div>
       )}
     </div>

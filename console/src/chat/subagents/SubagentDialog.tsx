@@ -14,7 +14,7 @@ import { figures, StatusBadge } from './Summary';
 function Controls({ subagent: { id, status, question }, onChange }: { subagent: Subagent; onChange: () => void }): JSX.Element {
   const action = useAction();
   const live = isLive(status);
-  const prompt = question ? 'Your answer' : live ? 'A message for its next turn' : 'What should it do next?';
+  const prompt = question ? 'Your answer' : live ? 'Message' : 'What should it do next?';
   return (
     <form
       class="stack"

@@ -22,11 +22,11 @@ export function StatusBadge({ status }: Pick<Subagent, 'status'>): JSX.Element {
   return <Badge tone={tone}>{label}</Badge>;
 }
 
-export function figures({ name, type, toolCallCount, elapsedMs }: Facts): string {
+export function figures({ name, type, toolCallCount, elapsedMs = 0 }: Facts): string {
   return [
     name ?? type,
     toolCallCount && `${toolCallCount} tool call${toolCallCount === 1 ? '' : 's'}`,
-    elapsedMs !== undefined && duration(elapsedMs),
+    elapsedMs >= 1000 && duration(elapsedMs),
   ].filter(Boolean).join(' · ');
 }
 

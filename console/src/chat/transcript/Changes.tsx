@@ -1,10 +1,8 @@
 import { FileDiff } from 'lucide-preact';
 import type { JSX } from 'preact';
-import { lazy } from '../../ui/lazy';
+import { Diff } from '../../ui/Diff';
 import { member, textOf, type Change, type Edit } from './events';
 import { Fold } from './Fold';
-
-const Diff = lazy(async () => (await import('../../ui/Diff')).Diff);
 
 function editOf(value: unknown): Edit[] {
   const oldText = textOf(value, 'oldText', 'old_string', 'oldString');

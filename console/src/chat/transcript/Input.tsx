@@ -5,6 +5,11 @@ import { textOf } from './events';
 
 const EDITING = ['path', 'file_path', 'filePath', 'content', 'edits', 'oldText', 'newText', 'old_string', 'new_string', 'oldString', 'newString'];
 
+/** Characters that would hide or reorder what is read are spelled out. */
+function honest(text: string): string {
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}\u200b]/gu, (found) => `<U+${found.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}>`);
+}
+
 interface Props {
   tool: string;
   input: unknown;
@@ -21,11 +26,11 @@ export function Input({ tool, input, shown }: Props): JSX.Element {
     && !(name === 'command' && command !== undefined) && !(change && value !== change.path && EDITING.includes(name)));
   return (
     <>
-      {command !== undefined && <div class="command"><Code text={command} language="bash" /></div>}
+      {command !== undefined && <div class="command"><Code text={honest(command)} language="bash" /></div>}
       {rest.length > 0 && (
         <dl class="members" tabIndex={0}>
           {rest.map(([name, value]) => (
-            <div key={name}><dt>{name}</dt><dd>{typeof value === 'string' ? value : JSON.stringify(value, null, 2)}</dd></div>
+            <div key={name}><dt>{name}</dt><dd>{honest(typeof value === 'string' ? value : JSON.stringify(value, null, 2))}</dd></div>
           ))}
         </dl>
       )}

@@ -40,7 +40,7 @@ function view({ row: { key, part, turnId, at, running, final }, feed, subagents 
         </div>
       );
     case 'thinking':
-      return <Fold name={key} icon={Brain} label="Thinking"><div class="thought"><Markdown text={part.text} /></div></Fold>;
+      return <Fold name={key} icon={Brain} label="Thinking"><div class="fold-prose muted"><Markdown text={part.text} /></div></Fold>;
     case 'tool':
       return <ToolRow name={key} call={part} conversation={feed.id} turnId={turnId} running={running} />;
     case 'plan':

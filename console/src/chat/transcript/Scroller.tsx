@@ -16,6 +16,10 @@ interface Keyed {
   key: string;
 }
 
+function distanceToEnd(view: HTMLElement): number {
+  return view.scrollHeight - view.clientHeight - view.scrollTop;
+}
+
 class Layout {
   private rows: Keyed[] = [];
   private readonly heights = new Map<string, number>();
@@ -76,8 +80,7 @@ class Layout {
     const moved = view.scrollTop - this.scrolled;
     if (moved === 0) return;
     this.scrolled = view.scrollTop;
-    const left = view.scrollHeight - view.clientHeight - view.scrollTop;
-    if (left < (moved > 0 ? AT_END : 1)) this.follow();
+    if (distanceToEnd(view) < (moved > 0 ? AT_END : 1)) this.follow();
     else if (moved < 0 || !this.following) this.hold(view);
   }
 
@@ -96,7 +99,8 @@ class Layout {
     } else {
       const drift = this.drift();
       if (drift !== 0) view.scrollTop = this.scrolled + drift;
-      this.hold(view);
+      if (distanceToEnd(view) < 1) this.follow();
+      else this.hold(view);
     }
     this.scrolled = view.scrollTop;
   }

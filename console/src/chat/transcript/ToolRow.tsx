@@ -11,6 +11,7 @@ import { Dialog, openDialog } from '../../ui/Dialog';
 import { Loaded } from '../../ui/Empty';
 import { Badge, Spinner } from '../../ui/Notice';
 import { CopyButton } from '../markdown/CopyButton';
+import { Markdown } from '../markdown/Markdown';
 import { changeOf } from './Changes';
 import { textOf } from './events';
 import { Fold } from './Fold';
@@ -98,23 +99,28 @@ export function ToolRow({ name, call: { id, name: tool, input, live, result }, c
   const literal = textOf(input, ...LITERAL);
   const subject = literal ?? textOf(input, ...PROSE);
   const edited = result?.isError === false && changeOf(tool, input) !== undefined;
-  const answered = tool === 'ask_user' && result !== undefined;
   const exitCode = result?.details?.exitCode;
   const url = path`/api/v1/conversations/${conversation}/calls/${id}` + query({ turnId });
 
   let status;
   if (!result && running) status = <Pending conversation={conversation} />;
   if (result?.isError) status = <Badge tone="danger">{typeof exitCode === 'number' ? `Exit ${exitCode}` : 'Failed'}</Badge>;
+  if (result?.isError && result.content.startsWith('The user denied this call')) status = <Badge>Denied</Badge>;
 
+  if (tool === 'ask_user') {
+    return (
+      <Fold name={name} icon={icon} label={label} status={result ? undefined : status} initially={result !== undefined}>
+        <div class="fold-prose"><Markdown text={subject ?? ''} /></div>
+        {result && <p class="fold-text">{result.isError ? result.content : <><span class="muted">You answered: </span>{result.content}</>}</p>}
+      </Fold>
+    );
+  }
   return (
     <Fold
       name={name} icon={icon} label={label} subject={subject} literal={literal !== undefined} status={status}
-      initially={live !== '' || answered || (edited && label === 'Edit')}
+      initially={live !== '' || (edited && label === 'Edit')}
     >
-      <Input
-        tool={tool} input={tool === 'ask_user' ? { question: subject } : input}
-        shown={subject && subject.length <= SUBJECT_FITS ? subject : undefined}
-      />
+      <Input tool={tool} input={input} shown={subject && subject.length <= SUBJECT_FITS ? subject : undefined} />
       {live && <Output live text={live} />}
       {result && !edited && <Output text={result.content || 'No output.'} />}
       {(result?.details?.truncated ?? result?.details?.keptInput) && (

@@ -59,6 +59,7 @@ export interface Turn {
 }
 
 const LIVE_OUTPUT_MAX = 16_384;
+const PERMISSION = /^(Sub-agent ".*": )?Allow this call of /;
 const SPAWNING = ['agent', 'spawn_worker'];
 const REPORTS: Record<string, string | undefined> = {
   done: 'A delegated task is done',
@@ -180,7 +181,8 @@ function apply(turn: Turn, event: TurnEvent): void {
       finishCall(turn, event.id, event);
       break;
     case 'question':
-      if (!last(turn, 'tool', ({ name, result }) => name === 'ask_user' && !result)) {
+      // The row of the call tells of these.
+      if (!PERMISSION.test(event.question) && !last(turn, 'tool', ({ name, result }) => name === 'ask_user' && !result)) {
         note(turn, 'question', 'Asked you', { id: event.id, detail: event.question });
       }
       break;
