@@ -21,7 +21,7 @@ def offer_models(stage, *models):
 
 def staff(stage):
     """A lead's conversation. Its member has a fake of its own."""
-    fake = stage.things["member"] = stage.own(FakeProvider())
+    fake = stage.things["member_fake"] = stage.own(FakeProvider())
     member = stage.server.create_agent(
         stage.server.add_provider(fake), name="fixer")
     lead = basics.agent(stage, {"name": "captain"})
@@ -31,7 +31,7 @@ def staff(stage):
 
 
 def member_replies(stage, *steps):
-    stage.things["member"].reply(*basics.steps_of(stage, steps))
+    stage.things["member_fake"].reply(*basics.steps_of(stage, steps))
 
 
 def shelve_engines(stage):
