@@ -1,7 +1,7 @@
 import { Ellipsis, type LucideIcon } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { IconButton } from './Button';
+import { Button, IconButton } from './Button';
 
 export interface MenuItem {
   label: string;
@@ -56,17 +56,18 @@ function Popup({ label, items, anchor, onClose }: {
   );
 }
 
-/** An item that is false is left out. */
-export function Menu({ label, icon = Ellipsis, items }: {
-  label: string; icon?: LucideIcon; items: (MenuItem | false)[];
+/** An item that is false is left out. With `worded`, the button shows its label. */
+export function Menu({ label, icon = Ellipsis, worded, items }: {
+  label: string; icon?: LucideIcon; worded?: boolean; items: (MenuItem | false)[];
 }): JSX.Element {
   const [anchor, setAnchor] = useState<HTMLElement | null>(null);
+  const opener = {
+    small: true, icon, 'aria-haspopup': 'menu', 'aria-expanded': anchor !== null,
+    onClick: ({ currentTarget }: { currentTarget: HTMLElement }) => setAnchor(currentTarget),
+  } as const;
   return (
     <>
-      <IconButton
-        small icon={icon} label={label} aria-haspopup="menu" aria-expanded={anchor !== null}
-        onClick={({ currentTarget }) => setAnchor(currentTarget)}
-      />
+      {worded ? <Button {...opener}>{label}</Button> : <IconButton {...opener} label={label} />}
       {anchor && (
         <Popup label={label} items={items.filter((item) => item !== false)} anchor={anchor} onClose={() => setAnchor(null)} />
       )}
