@@ -24,11 +24,11 @@ function Gaps({ team }: { team: Team }): JSX.Element | null {
   if (length === 0) return null;
   return (
     <Notice tone="warning">
-      <div class="row team-gaps">
+      <div class="row wrap team-gaps">
         <span class="grow">{length === 1 ? '1 gap' : `${length} gaps`}. The lead cannot delegate a task that nobody gets.</span>
         {members.length > 0 && (
           <Menu
-            label="Fill the gaps" icon={UserCheck}
+            worded label="Fill the gaps" icon={UserCheck}
             items={members.map((agent) => ({ label: `Give them to ${agent.name}`, run: () => fill(agent) }))}
           />
         )}

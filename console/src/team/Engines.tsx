@@ -73,10 +73,10 @@ function EngineCard({ engine, onChange }: { engine: Engine; onChange: () => void
     <li class="card engine-card" aria-label={title}>
       <div class="row">
         <h3 class="grow clip">{title}</h3>
-        <Badge tone={state === 'missing' && users.length > 0 ? 'warning' : tone}>{stateText}{version && ` ${version}`}</Badge>
+        <Badge tone={state === 'missing' && users.length > 0 ? 'warning' : tone}>{stateText}{state === 'installed' && ` ${version ?? ''}`}</Badge>
       </div>
       <div class="grow muted small">
-        <p>{state === 'builtin' ? 'Muster’s own loop and tools' : engine.command.join(' ') || engine.package}</p>
+        <p>{state === 'builtin' ? 'Works with every provider' : engine.command.join(' ') || engine.package}</p>
         {untried && <p>Its driver was never run against the real program.</p>}
         {users.length > 0 && <p>Runs {users.join(', ')}</p>}
       </div>

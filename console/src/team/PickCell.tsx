@@ -45,7 +45,7 @@ export function PickCell(props: Props): JSX.Element {
   const pick = pickOf(team, type.id, level);
   const member = memberOf(team, pick);
   const vacant = level === 'hard' && pick && !member;
-  const overrides = [pick?.model?.slice(pick.model.indexOf('/') + 1), pick?.thinking && `thinking ${pick.thinking}`].filter(Boolean);
+  const overrides = [pick?.model?.slice(pick.model.indexOf('/') + 1), pick?.thinking && (pick.model ? pick.thinking : `Thinking ${pick.thinking}`)].filter(Boolean);
 
   const choose = (id: string): void => {
     const agent = agentOf(id);

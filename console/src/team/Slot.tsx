@@ -56,7 +56,7 @@ export function Slot({ team, seat }: { team: Team; seat: Seat }): JSX.Element {
         />
       </div>
       {here.length === 0 && (
-        <p class="muted small">{lead ? 'You talk to the lead.' : 'Members do the tasks.'} Drop an agent here, or press +.</p>
+        <p class="muted small">{lead ? 'The agent that you talk to.' : 'The agents that do the tasks.'} Drop {lead ? 'one' : 'them'} here.</p>
       )}
       <ul>
         {here.map((agent) => (
