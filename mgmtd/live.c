@@ -197,8 +197,11 @@ write_live(struct stream *s, const json_t *head)
 		{ "sessions", false }, { "approvals", true } };
 	bool reset = json_get_bool(head, "reset");
 	json_auto_t *line = json_pack("{s:s}", "type", "live");
-	size_t changes = 0;
+	json_t *queues = json_object_get(head, "queues");
+	size_t changes = json_array_size(queues);
 
+	if (changes > 0)
+		json_object_set(line, "queues", queues);
 	if (reset) {
 		json_object_clear(s->sent);
 		json_object_set_new(line, "reset", json_true());

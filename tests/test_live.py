@@ -75,9 +75,13 @@ def test_a_console_follows_a_turn_across_restarts(
     [request] = console.approvals.values()
     assert request["question"] == "Well?"
     server.kill_child("journald")
-    server.admin.post(
-        f"{path}/messages", {"text": "Next", "whenBusy": "queue"}).expect(200)
+    waiting = server.admin.post(
+        f"{path}/messages", {"text": "Nxet", "whenBusy": "queue"}).expect(200)
     console.until_work(conversation, queued=1)
+    server.admin.put(
+        f"{path}/queue/{waiting['id']}", {"text": "Next"}).expect(200)
+    while console.take().get("queues") != [id]:
+        pass
     state = server.admin.get("/api/v1/state").expect(200)
     assert (state["work"], state["approvals"]) == (
         console.work, console.approvals)

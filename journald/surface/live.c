@@ -67,10 +67,14 @@ add_notice(
     struct request *req, int64_t number, const char *type, const char *id)
 {
 	json_t *changed = json_object_get(req->result, "changed");
+	json_t *queues = json_object_get(req->result, "queues");
 	char_auto *subject = xstrndup(type, strcspn(type, ":"));
 
 	if (id != NULL)
 		add_session(req, id);
+	if (id != NULL && strcmp(subject, "queue") == 0 &&
+	    !json_lists(queues, id))
+		json_array_append_new(queues, json_string(id));
 	if (id != NULL || strcmp(subject, "swarm") == 0)
 		return;
 	json_object_set_new(req->result, "struct", json_integer(number));
@@ -164,8 +168,9 @@ live_read(struct request *req, struct error *err)
 	const char *id;
 
 	reply_take(req,
-	    json_pack("{s:[],s:o,s:{},s:{},s:o}", "changed", "work", work,
-		"stats", "sessions", "watched", locate_watched(watch)));
+	    json_pack("{s:[],s:[],s:o,s:{},s:{},s:o}", "changed", "queues",
+		"work", work, "stats", "sessions", "watched",
+		locate_watched(watch)));
 	if (after == NULL || !add_notices(req, json_integer_value(after)))
 		add_everything(req);
 	json_object_foreach (work, id, entry)

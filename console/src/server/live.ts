@@ -23,7 +23,7 @@ export const work = signal<ById<Work>>({});
 export const statistics = signal<ById<Statistics>>({});
 export const cards = signal<ById<Card>>({});
 
-/** Counts the changes to each kind of record, such as "channel"; "*" counts the times that any may have changed. */
+/** Counts the changes to each kind of record, such as "channel" or "queue:ID"; "*" counts the times that any may have changed. */
 export const changes = signal<ById<number>>({});
 
 export interface Watcher {
@@ -104,6 +104,7 @@ function adoptLive(line: Extract<LiveLine, { type: 'live' }>): void {
     conversations.value = merged(line.reset ? open : conversations.peek(), line.sessions);
     work.value = merged(line.reset ? {} : work.peek(), line.work);
     statistics.value = merged(line.reset ? {} : statistics.peek(), line.stats);
+    if (line.queues) count(line.queues.map((id) => `queue:${id}`));
     cards.value = merged(line.reset ? {} : cards.peek(), line.approvals);
   });
   saveSoon();
