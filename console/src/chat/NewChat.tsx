@@ -1,4 +1,4 @@
-import { Bot, Folder } from 'lucide-preact';
+import { Bot, ChevronDown, Folder } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { go, href, route } from '../app/router';
@@ -72,6 +72,7 @@ export function NewChat(wanted: { projectId?: string; agentId?: string }): JSX.E
                   <option key={id} value={id} disabled={status === 'disabled'}>{name}{status === 'disabled' && ' (disabled)'}</option>
                 ))}
               </select>
+              <ChevronDown size={14} aria-hidden />
             </label>
             <label class="new-chat-choice">
               <Folder size={15} aria-hidden />
@@ -79,6 +80,7 @@ export function NewChat(wanted: { projectId?: string; agentId?: string }): JSX.E
                 <option value="">No project</option>
                 {projects.value.map(({ id, name }) => <option key={id} value={id}>{name}</option>)}
               </select>
+              <ChevronDown size={14} aria-hidden />
             </label>
           </div>
           <Editor draftKey="new" placeholder={`Message ${agent.name}`} onSend={() => void send()}>

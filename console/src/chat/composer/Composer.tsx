@@ -1,5 +1,4 @@
 import type { JSX } from 'preact';
-import { useEffect } from 'preact/hooks';
 import { path } from '../../server/api';
 import { useResource } from '../../server/hooks';
 import { agents, work } from '../../server/live';
@@ -16,9 +15,7 @@ export function Composer({ conversation }: { conversation: Conversation }): JSX.
   const agent = agents.value.find((each) => each.id === agentId);
   const state = work.value[id];
   const running = state?.active ?? false;
-  const queue = useResource<Schemas['Queue']>(state ? path`/api/v1/conversations/${id}/queue` : null);
-  // The live stream gives a new object whenever the work changes, which an edit in the queue does too.
-  useEffect(queue.reload, [state]);
+  const queue = useResource<Schemas['Queue']>(state ? path`/api/v1/conversations/${id}/queue` : null, { on: [`queue:${id}`] });
 
   return (
     <>
