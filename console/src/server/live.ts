@@ -1,7 +1,7 @@
 // The server's state, kept current by this window's one live stream.
 import { batch, signal } from '@preact/signals';
 import { api, query } from './api';
-import { cache } from './storage';
+import { cache, transcriptKey } from './storage';
 import { Stream } from './stream';
 import type {
   Agent, Card, Conversation, LiveLine, Project, Schemas, State, Statistics, Team, TranscriptPiece, Work,
@@ -107,6 +107,7 @@ function adoptLive(line: Extract<LiveLine, { type: 'live' }>): void {
     if (line.queues) count(line.queues.map((id) => `queue:${id}`));
     cards.value = merged(line.reset ? {} : cards.peek(), line.approvals);
   });
+  for (const [id, found] of Object.entries(line.sessions)) if (found === null) void cache.remove(transcriptKey(id));
   saveSoon();
 }
 
