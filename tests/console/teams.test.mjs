@@ -195,13 +195,13 @@ test('the rounds show a delegation with its report, and stop another', async () 
   const id = await stage.staff();
   const page = await open(`chat/${id}`);
   const chips = page.getByRole('group', { name: /^Task for fixer/ });
+  const rounds = page.getByRole('region', { name: 'Rounds' });
   const task = 'Fix the rounding of cart totals';
   const delegate = async (said, ...after) => {
     await stage.reply(said, { ToolCall: ['muster_delegate', { type: 'bug-fix', hard: false, task }] });
     await stage.reply(...after);
   };
   await button(page, 'Rounds').click();
-  await page.getByText('No rounds yet').waitFor();
 
   await delegate('That looks like a rounding fault.', { gate: 'lead' }, 'I have asked **fixer** to look into it.');
   await stage.member_replies({ gate: 'member' }, 'Fixed: totals are now rounded once.\n\n- `cart.ts` rounded each line\n- 42 tests pass');
@@ -214,12 +214,12 @@ test('the rounds show a delegation with its report, and stop another', async () 
   await stage.reply({ gate: 'busy' }, 'Not yet.');
   await stage.reply('The totals are right now, and the tests pass.');
   await say(page, 'Any news?');
-  await page.locator('.rounds').getByText('Any news?').waitFor();
+  await rounds.getByText('Any news?').waitFor();
   await stage.release('member');
   await chips.getByText('Unreported').waitFor();
   await stage.release('busy');
   await page.locator('.round-report').getByText('42 tests pass').waitFor();
-  await page.locator('.rounds').getByText('The totals are right now').waitFor();
+  await rounds.getByText('The totals are right now').waitFor();
   await chips.getByText('Unreported').waitFor({ state: 'detached' });
 
   // The same words again, so only its id tells this task from the first.
@@ -236,7 +236,7 @@ test('the rounds show a delegation with its report, and stop another', async () 
   await button(chips.nth(2), 'Stop').click();
   await chips.nth(2).getByText('Cancelled').waitFor();
   await stage.api('POST', `/api/v1/conversations/${id}/cancel`);
-  await page.getByText('The lead’s turn was stopped.').waitFor();
+  await rounds.getByText('Stopped', { exact: true }).waitFor();
 
   await delegate('With a question first.', 'Sent.');
   await stage.member_replies({ ToolCall: ['ask_user', { question: 'Round half up?', options: ['Yes', 'No'] }] });
@@ -252,7 +252,7 @@ test('the rounds show a delegation with its report, and stop another', async () 
   await chips.nth(3).getByText('Unconfirmed').waitFor();
 
   await page.reload();
-  await page.locator('.rounds').getByText('The server restarted').waitFor();
+  await rounds.getByText('The server restarted').waitFor();
   const { items } = await stage.api('GET', `/api/v1/delegations?conversationId=${id}`);
   assert.deepEqual(items.map(({ status }) => status), ['done', 'interrupted-user', 'cancelled', 'unconfirmed']);
   assert.deepEqual(await chips.locator('.badge').allTextContents(), ['Done', 'Interrupted by you', 'Cancelled', 'Unconfirmed']);

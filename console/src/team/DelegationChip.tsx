@@ -1,8 +1,8 @@
 import { ArrowUpRight, Square } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { href } from '../app/router';
-import { api, path } from '../server/api';
-import { work } from '../server/live';
+import { stop } from '../chat/subagents/actions';
+import { teams, work } from '../server/live';
 import type { Work } from '../server/types';
 import { Button } from '../ui/Button';
 import { duration } from '../ui/format';
@@ -24,8 +24,8 @@ const STATUSES: Record<Delegation['status'], Label> = {
   'interrupted-user': ['Interrupted by you', 'neutral'],
 };
 
-export function StatusBadge({ status }: { status: string }): JSX.Element {
-  const [text, tone] = (STATUSES as Record<string, Label>)[status] ?? [status, 'neutral'];
+export function StatusBadge({ status }: { status: Delegation['status'] | undefined }): JSX.Element {
+  const [text, tone]: Label = status ? STATUSES[status] : ['Replaced by a later task', 'neutral'];
   return <Badge tone={tone}>{text}</Badge>;
 }
 
@@ -38,6 +38,10 @@ function holdUp({ status, condition }: Delegation, now: Work | undefined): Label
   return now?.suspect ? ['May be stuck', 'warning'] : undefined;
 }
 
+function typeName({ leadProfileId, type }: Delegation): string {
+  return teams.value.find(({ lead }) => lead === leadProfileId)?.types?.find(({ id }) => id === type)?.name ?? type;
+}
+
 function remark({ status, reason }: Delegation): string | null {
   if (status === 'queued') return 'It starts when the lead’s turn ends.';
   if (status === 'unconfirmed' && reason === 'restart') return 'The server stopped while it ran, so its work may be half done.';
@@ -45,7 +49,7 @@ function remark({ status, reason }: Delegation): string | null {
 }
 
 /** delegation is absent for a run that a later task has followed. */
-export function DelegationChip({ run, delegation, typeName }: { run: Run; delegation?: Delegation; typeName?: string }): JSX.Element {
+export function DelegationChip({ run, delegation }: { run: Run; delegation?: Delegation }): JSX.Element {
   const { session, role, task, reported } = run;
   const status = delegation?.status ?? reported;
   const now = work.value[session];
@@ -53,7 +57,7 @@ export function DelegationChip({ run, delegation, typeName }: { run: Run; delega
   const unreported = delegation?.reportWaiting === true || (!reported && ['done', 'failed', 'unconfirmed'].includes(status ?? ''));
   const note = delegation && remark(delegation);
   const facts = [
-    role, typeName, delegation?.hard && 'hard', delegation?.supplemental && 'taken up by you', status === 'running' && now?.tool,
+    role, delegation && typeName(delegation), delegation?.hard && 'hard', delegation?.supplemental && 'taken up by you', status === 'running' && now?.tool,
     delegation?.endedAt && status !== 'cancelled' && duration(Date.parse(delegation.endedAt) - Date.parse(delegation.acceptedAt)),
   ];
 
@@ -68,11 +72,11 @@ export function DelegationChip({ run, delegation, typeName }: { run: Run; delega
       <div class="row wrap">
         <span class="row wrap" aria-live="polite">
           {status === 'running' && !held && <span class="row" aria-hidden><Spinner label="Running" /></span>}
-          {held ? <Badge tone={held[1]}>{held[0]}</Badge> : <StatusBadge status={status ?? 'Replaced by a later task'} />}
+          {held ? <Badge tone={held[1]}>{held[0]}</Badge> : <StatusBadge status={status} />}
           {unreported && <Badge tone="warning">Unreported</Badge>}
         </span>
         {delegation?.endedAt === null && (
-          <Button small icon={Square} disabled={now?.stopping} onClick={() => attempt(api.post(path`/subagents/${session}/stop`))}>Stop</Button>
+          <Button small icon={Square} disabled={now?.stopping} onClick={() => attempt(stop(session))}>Stop</Button>
         )}
         <a class="button quiet small" href={href('chat', session)}>Open<ArrowUpRight size={14} aria-hidden /></a>
       </div>

@@ -1,6 +1,6 @@
-// Groups a lead's turns into rounds. Tasks and reports are joined by the executor's id, never by their text.
+// Thins a lead's transcript into rounds. Tasks and reports are joined by the executor's id, never by their text.
+import type { Row } from '../chat/transcript/log';
 import type { Schemas } from '../server/types';
-import type { Turn } from './turns';
 
 export type Delegation = Schemas['Delegation'];
 
@@ -13,79 +13,59 @@ export interface Run {
   /** Only the latest run of its executor is the one that the delegation describes. */
   latest: boolean;
   /** The status in its report, once the lead has that. */
-  reported?: string;
+  reported?: Delegation['status'];
 }
 
 export interface Report {
   kind: 'report';
-  session: string;
   role: string;
   task: string;
-  status: string;
+  status: Delegation['status'];
   text: string;
 }
 
-export type Step = Run | Report | { kind: 'reply' | 'steer' | 'refusal' | 'ending'; text: string };
+export type Step = { key: string } & (
+  | Run | Report
+  | { kind: 'round'; at: string }
+  | { kind: 'refusal'; text: string }
+  /** Shown as the transcript shows it. */
+  | { kind: 'row'; row: Row }
+);
 
-export interface Round {
-  id: string;
-  at: string;
-  /** Absent if no user began it, or if its start is on an earlier page. */
-  message?: string;
-  steps: Step[];
+function isKept({ part }: Row): boolean {
+  if (part.kind === 'user') return (part.origin ?? 'user') === 'user';
+  if (part.kind === 'note') return part.topic === 'stop' || part.topic === 'warning';
+  return part.kind === 'text' || part.kind === 'failure';
 }
 
-const ENDINGS: Record<string, string> = {
-  cancelled: 'The lead’s turn was stopped.',
-  failed: 'The lead’s turn failed.',
-  interrupted: 'The server stopped during the lead’s turn.',
-};
-
-/** Sub-agents that are not among the executors are the lead's own, and are left to the transcript. */
-export function roundsOf(turns: Turn[], isExecutor: (id: string) => boolean): Round[] {
-  const rounds: Round[] = [];
+/** Sub-agents that are not executors are the lead's own, and are left to the transcript. */
+export function stepsOf(rows: Row[], isExecutor: (id: string) => boolean): Step[] {
+  const steps: Step[] = [];
   const runs = new Map<string, Run>();
   const finished = new Map<string, Pick<Report, 'role' | 'task' | 'text'>>();
 
-  for (const turn of turns) {
-    let round = rounds.at(-1);
-    if (!round || turn.origin === 'user') {
-      round = { id: turn.id, at: turn.at, message: turn.origin === 'user' ? turn.text : undefined, steps: [] };
-      rounds.push(round);
+  for (const row of rows) {
+    const { key, part, at } = row;
+    if (isKept(row)) {
+      if (part.kind === 'user' && !part.steered) steps.push({ kind: 'round', key: `round:${key}`, at });
+      steps.push({ kind: 'row', key, row });
+    } else if (part.kind === 'tool' && part.name.endsWith('muster_delegate') && part.result?.isError) {
+      steps.push({ kind: 'refusal', key, text: part.result.content });
+    } else if (part.kind === 'subagent') {
+      const { subagentId: session, subagentType: role, description: task, prompt, report } = part.run;
+      if (report !== undefined) finished.set(session, { role, task, text: report });
+      // Only the start of a run has the prompt.
+      if (prompt === undefined || !isExecutor(session)) continue;
+      const run: Step & Run = { kind: 'run', key, session, role, task, latest: true };
+      const earlier = runs.get(session);
+      if (earlier) earlier.latest = false;
+      runs.set(session, run);
+      steps.push(run);
+    } else if (part.kind === 'note' && part.session && part.reported) {
+      const run = runs.get(part.session);
+      if (run) run.reported = part.reported;
+      steps.push({ kind: 'report', key, status: part.reported, role: 'a member', task: '', text: '', ...finished.get(part.session) });
     }
-    const { steps } = round;
-    /** What has streamed since the last whole model call, which a retry voids. */
-    let open: { kind: 'reply'; text: string } | undefined;
-
-    for (const event of turn.events) {
-      if (event.type === 'text_delta') {
-        if (!open) steps.push(open = { kind: 'reply', text: '' });
-        open.text += event.text;
-      } else if (event.type === 'response' || event.type === 'agent_retry' || event.type === 'tool_use_start') {
-        if (open && event.type === 'agent_retry') open.text = '';
-        open = undefined;
-      } else if (event.type === 'steered' && event.origin === 'user') {
-        steps.push({ kind: 'steer', text: event.text });
-        open = undefined;
-      } else if (event.type === 'tool_result' && event.isError && event.name.endsWith('muster_delegate')) {
-        steps.push({ kind: 'refusal', text: event.content });
-      } else if (event.type === 'subagent_started' && isExecutor(event.subagentId)) {
-        const run: Run = { kind: 'run', session: event.subagentId, role: event.subagentType, task: event.description, latest: true };
-        const earlier = runs.get(run.session);
-        if (earlier) earlier.latest = false;
-        runs.set(run.session, run);
-        steps.push(run);
-      } else if (event.type === 'subagent_finished') {
-        finished.set(event.subagentId, { role: event.subagentType, task: event.description, text: event.report });
-      } else if (event.type === 'report') {
-        const { session, status } = event;
-        const run = runs.get(session);
-        if (run) run.reported = status;
-        steps.push({ kind: 'report', session, status, role: 'A member', task: '', text: '', ...finished.get(session) });
-      }
-    }
-    const ending = ENDINGS[turn.status];
-    if (ending) steps.push({ kind: 'ending', text: `${ending} ${turn.error ?? ''}` });
   }
-  return rounds;
+  return steps;
 }
