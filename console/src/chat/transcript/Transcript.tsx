@@ -37,25 +37,36 @@ function Earlier({ feed }: { feed: Feed }): JSX.Element | null {
   return <Button small onClick={() => feed.catchUp()} title={feed.problem.value}>Load earlier messages</Button>;
 }
 
-function Conversation({ id }: { id: string }): JSX.Element {
-  const feed = useFeed(id);
-  const rows = feed.rows.value;
-  const unfolded = useMemo(() => new Map<string, boolean>(), []);
-  const { data: subagents } = useSubagents(rows.some(({ part }) => part.kind === 'subagent') ? id : null);
+interface ViewProps<Item> {
+  feed: Feed;
+  label: string;
+  rows: Item[];
+  show: (row: Item) => JSX.Element;
+}
 
+/** Rows that were made from a feed, with its earlier pages and its state. */
+export function FeedView<Item extends { key: string }>({ feed, label, rows, show }: ViewProps<Item>): JSX.Element {
+  const unfolded = useMemo(() => new Map<string, boolean>(), []);
   if (rows.length === 0) return <div class="transcript"><Nothing feed={feed} /></div>;
   return (
     <Unfolded.Provider value={unfolded}>
       <Scroller
-        label="Messages"
+        label={label}
         rows={rows}
-        show={(row) => <RowView row={row} feed={feed} subagents={subagents?.items} />}
+        show={show}
         head={<div class="transcript-head muted small"><Earlier feed={feed} /></div>}
-        foot={<Working id={id} turn={feed.log.value.turns.at(-1)} />}
+        foot={<Working id={feed.id} turn={feed.log.value.turns.at(-1)} />}
         onNearStart={() => feed.loadOlder()}
       />
     </Unfolded.Provider>
   );
+}
+
+function Conversation({ id }: { id: string }): JSX.Element {
+  const feed = useFeed(id);
+  const rows = feed.rows.value;
+  const { data: subagents } = useSubagents(rows.some(({ part }) => part.kind === 'subagent') ? id : null);
+  return <FeedView feed={feed} label="Messages" rows={rows} show={(row) => <RowView row={row} feed={feed} subagents={subagents?.items} />} />;
 }
 
 /** Fills its flex parent. What waits for an answer is in PendingCards. */

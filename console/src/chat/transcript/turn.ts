@@ -32,6 +32,8 @@ export interface Remark {
   id?: string;
   /** A conversation that it is about. */
   session?: string;
+  /** Set if it is that executor's report. */
+  reported?: Extract<TurnEvent, { type: 'report' }>['status'];
 }
 
 type Content =
@@ -208,7 +210,7 @@ function apply(turn: Turn, event: TurnEvent): void {
       finishRun(turn, event);
       break;
     case 'report':
-      note(turn, 'delegation', REPORTS[event.status] ?? 'A delegated task was interrupted', { session: event.session });
+      note(turn, 'delegation', REPORTS[event.status] ?? 'A delegated task was interrupted', { session: event.session, reported: event.status });
       break;
     case 'delegation_note':
       note(turn, 'delegation', event.text, { session: event.session });
