@@ -26,7 +26,7 @@ function toElement(node: Node): ComponentChild {
   const tag = node.localName;
   if (tag === 'pre') {
     const language = /^language-(.+)/.exec(node.firstElementChild?.className ?? '')?.[1];
-    return <CodeBlock text={(node.textContent ?? '').replace(/\n$/, '')} language={language} />;
+    return <CodeBlock text={node.textContent.replace(/\n$/, '')} language={language} />;
   }
   const children = [...node.childNodes].map(toElement);
   if (tag === 'a') {
@@ -44,7 +44,7 @@ function toElement(node: Node): ComponentChild {
 type Token = ReturnType<typeof parser.parse>[number];
 
 function toElements(tokens: Token[]): ComponentChild[] {
-  return [...DOMPurify.sanitize(parser.renderer.render(tokens, parser.options, {}), ALLOWED).children].map(toElement);
+  return [...DOMPurify.sanitize(parser.renderer.render(tokens, parser.options, {}), ALLOWED)?.children ?? []].map(toElement);
 }
 
 function offsetOfLine(text: string, line: number): number {
