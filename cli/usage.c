@@ -199,7 +199,8 @@ static const struct flag flags[] = {
 	{
 	    .name = "by",
 	    .value = "WHAT",
-	    .help = "agent, conversation, turn, model or day",
+	    .help = "agent, conversation, turn, model, day, day-agent or "
+		    "day-model",
 	},
 	{
 	    .name = "agent",

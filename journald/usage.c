@@ -37,6 +37,12 @@ static const struct {
 	{ "agent", REPORT("agent,", "GROUP BY agent ORDER BY agent") },
 	{ "model", REPORT("model,", "GROUP BY model ORDER BY model") },
 	{ "day", REPORT("day,", "GROUP BY day ORDER BY day DESC") },
+	{ "day-agent",
+	    REPORT("day, agent,",
+		"GROUP BY day, agent ORDER BY day DESC, agent") },
+	{ "day-model",
+	    REPORT("day, model,",
+		"GROUP BY day, model ORDER BY day DESC, model") },
 	{ "conversation",
 	    REPORT("agent, conversation AS conversationId, max(day) AS day,",
 		"GROUP BY agent, conversation ORDER BY max(turn) DESC") },
@@ -85,7 +91,7 @@ usage_report(struct request *req, struct error *err)
 		if (++i == nitems(groupings))
 			return fail(err, ERR_INVALID,
 			    "by must be agent, conversation, turn, model or "
-			    "day");
+			    "day, or else day-agent or day-model");
 
 	json_auto_t *total = read_rows(REPORT("", ""), req->params, 0);
 	json_t *rows = read_rows(groupings[i].sql, req->params,

@@ -106,6 +106,10 @@ def test_calls_add_up_by_turn_conversation_agent_model_and_day(
     assert calls("agent", "agent") == [(agent["name"], 4)]
     assert calls("model", "model") == [(model, 4)]
     assert calls("day", "day") == [(usage(server)["today"]["day"], 4)]
+    assert calls("day-agent", "agent") == calls("agent", "agent")
+    assert calls("day-model", "model") == calls("model", "model")
+    assert calls("day-agent", "day") == calls("day-model", "day") == calls(
+        "day", "day")
     assert spent(server, agent)["estimatedCalls"] == 0
     assert usage(server, "until=2020-01-01")["rows"] == []
 
