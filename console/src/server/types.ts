@@ -22,6 +22,7 @@ export interface AgentConfig {
   thinking?: string;
   workspace?: string;
   allowHosts?: string[];
+  mcpServers?: string[];
 }
 
 export interface Agent {

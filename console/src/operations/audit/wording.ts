@@ -43,6 +43,7 @@ const ACTIONS = Object.entries({
   'POST /tokens/+/rotate': 'Rotate token',
   'POST /console/links': 'Make a sign-in link',
   'POST /console/sessions': 'Sign in to the console',
+  'DELETE /console/sessions': 'Sign out of the console',
   'POST /models/refresh': 'Refresh the models',
   'POST /upgrade': 'Upgrade the server',
   'POST /lifecycle/shutdown': 'Stop the server',
