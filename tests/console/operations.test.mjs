@@ -78,7 +78,7 @@ test('processes are restarted, and what they spent is shown', async () => {
   }
 
   await tab(page, 'Spend');
-  const money = ({ knownCost }) => `$${Number(knownCost).toFixed(2)}`;
+  const money = ({ knownCost }) => Number(knownCost).toLocaleString('en-US', { style: 'currency', currency: 'USD' });
   const cost = (by, name) => page.getByRole('group', { name: `Spend by ${by}` }).getByRole('row').filter({ hasText: name })
     .getByRole('cell').last().innerText();
   for (const row of (await get('/api/v1/usage?by=agent')).rows) assert.equal(await cost('agent', row.agent), money(row));
@@ -100,8 +100,11 @@ test('providers, credentials and MCP servers are added and removed', async () =>
   const { coder } = await team();
   const fake = await stage.provider();
   const page = await open('server/providers');
-  await stage.api('POST', '/api/v1/providers', { name: 'office', api: 'anthropic', baseUrl: fake.url }); // FORM
-  await stage.api('POST', '/credentials', { key: 'office-api-key:default', value: fake.key }); await page.reload(); // FORM
+  await press(page, 'Add provider');
+  await dialog(page).getByText('Another', { exact: true }).click();
+  await dialog(page).getByLabel('API', { exact: true }).selectOption('anthropic');
+  await fill(page, { Name: 'office', Address: fake.url, 'API key': fake.key });
+  await submit(page, 'Check and continue');
   await press(entry(page, 'office'), 'Check');
   await entry(page, 'office').getByText('Works').waitFor();
   await choose(page, 'office', 'Replace the key');
@@ -109,6 +112,7 @@ test('providers, credentials and MCP servers are added and removed', async () =>
   await submit(page, 'Store');
   await press(entry(page, 'office'), 'Check');
   await entry(page, 'office').getByText('It refused the key').waitFor();
+  assert.deepEqual(await stage.provider_take_refusals(), ['the API key is wrong']);
 
   await press(page, 'Add credential');
   await fill(page, { Name: 'office', Value: 'tracker-secret-4711' });
@@ -297,7 +301,7 @@ test('a phone can use the code, on the LAN and through a relay, until it is revo
   await submit(page, 'Retire for good');
   assert.deepEqual([(await get('/api/v1/relay')).state, (await get('/api/v1/devices')).items], ['off', []]);
   await enroll(relay.token);
-  await refused(page, 'Enroll', /taken|retired/);
+  await refused(page, 'Enroll', 'never given out');
 });
 
 test('the audit log is paged and filtered, and its records stay text', async () => {

@@ -31,6 +31,11 @@ def spend_past(stage, spenders, days):
     server.start()
 
 
+def provider_take_refusals(stage):
+    taken, stage.provider.refusals = stage.provider.refusals, []
+    return taken
+
+
 def platform_start(stage, name):
     make = {"telegram": FakeTelegram, "whatsapp": FakeWhatsApp}[name]
     fake = stage.things[name] = stage.own(make(rates=False))

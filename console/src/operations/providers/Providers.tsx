@@ -92,7 +92,7 @@ export function Providers(): JSX.Element {
     };
     return <Dialog title="Add a provider" onClose={leave}><ProviderForm onDone={leave} /></Dialog>;
   });
-  const inUse = providers.data?.filter(({ predefined, hasKey, keyless }) => !predefined || hasKey || keyless) ?? [];
+  const inUse = providers.data?.filter(({ name, predefined, hasKey, keyless }) => !predefined || hasKey || (keyless && name !== 'demo')) ?? [];
 
   return (
     <>

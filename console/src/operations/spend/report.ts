@@ -45,9 +45,9 @@ export function sum(rows: Usage[], value: (row: Usage) => number): number {
 }
 
 export function amount(rows: Usage[], measure: Measure): number {
-  return sum(rows, (row) => (measure === 'cost'
-    ? Number(row.knownCost)
-    : row.inputTokens + row.outputTokens + row.cacheReadTokens + row.cacheWriteTokens));
+  // In whole billionths, as the ledger has them, so that no sum is a cent off.
+  if (measure === 'cost') return sum(rows, (row) => Math.round(Number(row.knownCost) * 1e9)) / 1e9;
+  return sum(rows, (row) => row.inputTokens + row.outputTokens + row.cacheReadTokens + row.cacheWriteTokens);
 }
 
 export function amountText(value: number, measure: Measure): string {
