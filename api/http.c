@@ -10,6 +10,7 @@
 #include "common/child.h"
 #include "common/listener.h"
 #include "common/loop.h"
+#include "common/previews.h"
 #include "common/text.h"
 
 #define HEADERS_MAX 32768
@@ -28,6 +29,7 @@
 
 static struct evhttp *http;
 static exchange_fn *handler;
+static bool (*diversion)(struct exchange *);
 static struct {
 	struct timer *check; /* set once we are leaving */
 	bool (*busy)(void);
@@ -52,6 +54,14 @@ on_request(struct evhttp_request *req, void *arg)
 	struct exchange *x = http_begin(req);
 	error_auto err = { 0 };
 
+	if (exchange_header(x, PREVIEW_MARK) != NULL) {
+		fail(&err, ERR_DENIED,
+		    "a preview cannot lead to Muster's own ports");
+		exchange_fail(x, 403, &err);
+		return;
+	}
+	if (diversion != NULL && diversion(x))
+		return;
 	if (gate_check(&settings, exchange_header(x, "Host"),
 		exchange_header(x, "Origin"), &err) < 0) {
 		stranger_misdirected(x);
@@ -84,6 +94,12 @@ http_serve(exchange_fn *handle)
 	http = http_server_new(BODY_READ_MAX);
 	evhttp_set_gencb(http, on_request, NULL);
 	evhttp_bind_listener(http, listener_inherit(NULL));
+}
+
+void
+http_divert(bool (*first)(struct exchange *))
+{
+	diversion = first;
 }
 
 void

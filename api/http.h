@@ -11,6 +11,9 @@
 /* Serves the inherited listener. handle sees what passes the gate. */
 void http_serve(exchange_fn *handle);
 
+/* first sees each request ahead of the gate, and says whether it took it. */
+void http_divert(bool (*first)(struct exchange *));
+
 /* For another listener: a server with no socket, and what begins a request. */
 struct evhttp *http_server_new(size_t body_max);
 struct exchange *http_begin(struct evhttp_request *);

@@ -269,3 +269,31 @@ lookup_secret(const char *value, struct error *err)
 		    "credential set'");
 	return NULL;
 }
+
+char *
+lookup_start(
+    const char *noun, const char *key, const char *start, struct error *err)
+{
+	json_auto_t *reply = client_get(err, "/api/v1/%ss", noun);
+	const char *found = NULL;
+	const json_t *item;
+	size_t i, count = 0;
+
+	json_array_foreach (json_object_get(reply, "items"), i, item) {
+		const char *value = json_get_string(item, key) ?: "";
+
+		if (*start != '\0' &&
+		    strncmp(value, start, strlen(start)) == 0) {
+			found = value;
+			count++;
+		}
+	}
+	if (count == 1)
+		return xstrdup(found);
+	if (reply != NULL)
+		fail(err, ERR_NOT_FOUND,
+		    "%s %s's %s starts with '%s'; see 'muster %s list'",
+		    count == 0 ? "no" : "more than one", noun, key, start,
+		    noun);
+	return NULL;
+}

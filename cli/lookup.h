@@ -20,6 +20,10 @@ json_t *lookup_secret(const char *, struct error *);
 /* By id or a unique start of one. The result has a string id and agentId. */
 json_t *lookup_conversation(const char *, struct error *);
 
+/* Among the items of /api/v1/NOUNs, the one value of key that starts so. */
+char *lookup_start(
+    const char *noun, const char *key, const char *start, struct error *);
+
 /* Up to limit summaries, newest first, of one agent or (if NULL) of all. */
 json_t *lookup_conversations(
     const char *agent_id, size_t limit, struct error *);

@@ -23,6 +23,7 @@ static const struct noun *const nouns[] = {
 	&approval_noun,
 	&file_noun,
 	&terminal_noun,
+	&preview_noun,
 	&memory_noun,
 	&schedule_noun,
 	&team_noun,

@@ -31,6 +31,7 @@ extern const struct noun schedule_noun;
 extern const struct noun team_noun;
 extern const struct noun status_noun;
 extern const struct noun subagent_noun;
+extern const struct noun preview_noun;
 extern const struct noun terminal_noun; /* in terminals.c */
 extern const struct noun token_noun;
 extern const struct noun top_noun;

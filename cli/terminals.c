@@ -1,8 +1,8 @@
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/client.h"
 #include "cli/display.h"
+#include "cli/lookup.h"
 #include "cli/nouns.h"
 #include "cli/output.h"
 #include "cli/remote.h"
@@ -68,37 +68,10 @@ list(const struct command *c, struct error *err)
 	return 0;
 }
 
-/* The whole id, from a unique start of it. */
-static char *
-find(const char *start, struct error *err)
-{
-	json_auto_t *reply = client_get(err, TERMINALS);
-	const char *found = NULL;
-	const json_t *terminal;
-	size_t i, count = 0;
-
-	json_array_foreach (json_object_get(reply, "items"), i, terminal) {
-		const char *id = json_get_string(terminal, "id") ?: "";
-
-		if (*start != '\0' && strncmp(id, start, strlen(start)) == 0) {
-			found = id;
-			count++;
-		}
-	}
-	if (count == 1)
-		return xstrdup(found);
-	if (reply != NULL)
-		fail(err, ERR_NOT_FOUND,
-		    "%s terminal's id starts with '%s'; see 'muster terminal "
-		    "list'",
-		    count == 0 ? "no" : "more than one", start);
-	return NULL;
-}
-
 static int
 attach(const struct command *c, struct error *err)
 {
-	char_auto *id = find(c->operands[0], err);
+	char_auto *id = lookup_start("terminal", "id", c->operands[0], err);
 
 	return id != NULL ? conclude(remote_attach(id, err)) : -1;
 }
@@ -106,7 +79,7 @@ attach(const struct command *c, struct error *err)
 static int
 close_terminal(const struct command *c, struct error *err)
 {
-	char_auto *id = find(c->operands[0], err);
+	char_auto *id = lookup_start("terminal", "id", c->operands[0], err);
 
 	if (id == NULL)
 		return -1;

@@ -186,7 +186,9 @@ visit_offered(struct control_message *m)
 			break;
 	if (v == NULL)
 		return true;
-	if (m->fd >= 0)
+	if (m->fd >= 0 && v->handlers->socket != NULL)
+		v->handlers->socket(fd_steal(&m->fd), v->arg);
+	else if (m->fd >= 0)
 		replace_link(v, fd_steal(&m->fd));
 	else if (*control_get(m, "error") != '\0')
 		give_up(v, control_get(m, "error"));

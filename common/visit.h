@@ -25,6 +25,9 @@ struct visit_handlers {
 
 	/* Free the visit. */
 	void (*failed)(const struct error *, void *arg);
+
+	/* Optional: takes the socket, which is then no link. Free the visit. */
+	void (*socket)(int fd, void *arg);
 };
 
 /*

@@ -63,6 +63,7 @@
 #include "journald/surface/browsing.h"
 #include "journald/surface/changes.h"
 #include "journald/surface/live.h"
+#include "journald/surface/previews.h"
 #include "journald/surface/terminals.h"
 #include "journald/surveys.h"
 #include "journald/teams/board.h"
@@ -118,6 +119,11 @@ static const struct method methods[] = {
 	{ "terminal.visit", FROM_MGMTD, EFFECT_READ, terminal_visit },
 	{ "terminal.close", FROM_MGMTD, EFFECT_WRITE, terminal_close },
 	{ "terminal.changed", FROM_JOURNALD, EFFECT_WRITE, terminal_changed },
+	{ "preview.open", FROM_MGMTD, EFFECT_WRITE, preview_open },
+	{ "preview.list", FROM_MGMTD, EFFECT_READ, preview_list },
+	{ "preview.get", FROM_MGMTD, EFFECT_READ, preview_get },
+	{ "preview.close", FROM_MGMTD, EFFECT_WRITE, preview_close },
+	{ "preview.visit", FROM_MGMTD, EFFECT_READ, preview_visit },
 	{ "browsing.visit", FROM_MGMTD, EFFECT_READ, browsing_visit },
 	{ "changes.turn", FROM_MGMTD, EFFECT_READ, changes_turn },
 	{ "live.read", FROM_MGMTD, EFFECT_READ, live_read },

@@ -412,6 +412,11 @@ static const char *const migrations[] = {
 	"INSERT INTO relay DEFAULT VALUES;"
 	/* What the relay knows its credential by; NULL for one on the LAN. */
 	"ALTER TABLE device ADD COLUMN relay_digest TEXT;"
+	/* It has the id of a conversation, or else that of a terminal. */
+	"CREATE TABLE preview ("
+	" key INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,"
+	" issuer TEXT NOT NULL, conversation TEXT, terminal TEXT,"
+	" port INTEGER NOT NULL, expires_at INTEGER NOT NULL);"
 	/* A sign-in link, until it is used, and then the session that it began.
 	 */
 	"CREATE TABLE session ("

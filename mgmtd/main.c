@@ -22,6 +22,8 @@
 #include "mgmtd/metrics.h"
 #include "mgmtd/operations.h"
 #include "mgmtd/outputs.h"
+#include "mgmtd/preview/passage.h"
+#include "mgmtd/preview/previews.h"
 #include "mgmtd/projects.h"
 #include "mgmtd/queue.h"
 #include "mgmtd/records.h"
@@ -41,6 +43,9 @@
 
 #define TALK ROUTE_UNAUDITED
 #define PLAIN ROUTE_PLAIN_ERRORS
+
+/* A preview's reply may be a stream too, and nothing says which. */
+#define PREVIEW_DRAIN_MS 2000
 
 static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_GET, "/channels", channels_list, PLAIN },
@@ -114,6 +119,10 @@ static const struct route admin_routes[] = {
 	{ EVHTTP_REQ_POST, "/api/v1/terminals/*/input", terminals_write, TALK },
 	{ EVHTTP_REQ_POST, "/api/v1/terminals/*/resize", terminals_resize,
 	    ROUTE_BODY | TALK },
+	{ EVHTTP_REQ_GET, "/api/v1/previews", previews_list, 0 },
+	{ EVHTTP_REQ_POST, "/api/v1/previews", previews_open, ROUTE_BODY },
+	{ EVHTTP_REQ_GET, "/api/v1/previews/*", previews_get, 0 },
+	{ EVHTTP_REQ_DELETE, "/api/v1/previews/*", previews_close, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/subagents", swarm_tree, 0 },
 	{ EVHTTP_REQ_GET, "/api/v1/teams", teams_get, 0 },
 	{ EVHTTP_REQ_PUT, "/api/v1/teams", teams_put, ROUTE_BODY },
@@ -243,6 +252,7 @@ end_streams(void)
 	notices_end_streams();
 	terminals_end_streams();
 	live_end_streams();
+	passages_end(NULL, PREVIEW_DRAIN_MS);
 	return journal_backlog() > 0;
 }
 
@@ -256,8 +266,11 @@ static void
 rotate(struct control_message *m)
 {
 	for (enum bearer b = BEARER_ADMIN; b <= BEARER_CHAT; b++)
-		if (token_adopt(b, m))
+		if (token_adopt(b, m)) {
 			exchanges_revoke(b);
+			if (b == BEARER_ADMIN)
+				passages_end(NULL, 0);
+		}
 }
 
 int
@@ -280,6 +293,7 @@ main(void)
 
 	journal_connect(&handlers);
 	http_serve(handle);
+	http_divert(previews_serve);
 	http_read_large_bodies();
 	return child_run();
 }

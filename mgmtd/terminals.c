@@ -180,8 +180,12 @@ on_failed(const struct error *err, void *arg)
 static struct line *
 line_open(const char *id, bool start)
 {
-	static const struct visit_handlers handlers = { on_attached, on_record,
-		on_lost, on_failed };
+	static const struct visit_handlers handlers = {
+		.attached = on_attached,
+		.record = on_record,
+		.lost = on_lost,
+		.failed = on_failed,
+	};
 	struct line *l;
 
 	LIST_FOREACH (l, &lines, entry)

@@ -94,6 +94,26 @@ connect_holder(struct process *toolbox, const struct control_message *request)
 	answer_holder(request, toolbox->instance, pair[1], "");
 }
 
+/* For a preview. It leaves the toolbox's link alone, and starts no toolbox. */
+static void
+dial(struct process *toolbox, const struct control_message *request)
+{
+	int pair[2];
+
+	if (toolbox == NULL || toolbox->state != PROCESS_READY ||
+	    toolbox->control == NULL || control_is_busy(toolbox->control) ||
+	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
+		answer_holder(request, 0, -1, "");
+		return;
+	}
+
+	struct control_message *m = control_message("dial");
+	control_put(m, "port", control_get(request, "dial"));
+	m->fd = pair[0];
+	process_send_take(toolbox, m);
+	answer_holder(request, toolbox->instance, pair[1], "");
+}
+
 static struct process *
 start(const struct control_message *request, struct error *err)
 {
@@ -136,7 +156,9 @@ toolbox_open(struct process *journald, struct control_message *m)
 
 	if (!server_is_running())
 		return;
-	if (p == NULL && control_number(m, "existing"))
+	if (control_number(m, "dial") != 0)
+		dial(p, m);
+	else if (p == NULL && control_number(m, "existing"))
 		defer(m);
 	else if (p == NULL && (p = start(m, &err)) == NULL) {
 		if (err.code == ERR_UNAVAILABLE)

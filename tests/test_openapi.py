@@ -102,6 +102,12 @@ def use_console(server, conversation):
     shell = Terminal(server, conversationId=conversation["id"])
     server.admin.post(f"{shell.path}/resize", {"cols": 9, "rows": 9})
     server.admin.get(f"{PREFIX}/terminals{site}")
+    preview = f"{PREFIX}/previews/" + server.admin.post(
+        f"{PREFIX}/previews",
+        {"terminalId": shell.record["id"], "port": 80}).json["name"]
+    server.admin.get(f"{PREFIX}/previews")
+    server.admin.get(preview)
+    server.admin.delete(preview)
     server.admin.get(f"{PREFIX}/state")
     shell.type("exit\n")
     shell.ending()

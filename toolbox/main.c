@@ -11,6 +11,7 @@
 #include "common/log.h"
 #include "common/loop.h"
 #include "toolbox/authorities.h"
+#include "toolbox/dial.h"
 #include "toolbox/engine/host.h"
 #include "toolbox/engine/program.h"
 #include "toolbox/environment.h"
@@ -99,6 +100,7 @@ main(void)
 {
 	static const struct child_verb verbs[] = {
 		{ "attach", attach },
+		{ "dial", dial_start },
 		{ "drain", drain },
 		{ "secrets", secrets_expect },
 		{ "variables", take_variables },

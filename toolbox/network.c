@@ -130,6 +130,15 @@ network_forward(int port)
 		log_info("cannot forward port %d: %m", port);
 }
 
+bool
+network_leads_out(int port)
+{
+	for (size_t i = 0; i < ndoors; i++)
+		if (doors[i].port == port)
+			return true;
+	return port == proxy_port;
+}
+
 void
 network_open(void)
 {

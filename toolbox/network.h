@@ -5,6 +5,8 @@
 #ifndef TOOLBOX_NETWORK_H
 #define TOOLBOX_NETWORK_H
 
+#include <stdbool.h>
+
 /* Listens, and sets the variables that send commands there. */
 void network_open(void);
 
@@ -16,6 +18,9 @@ char *network_direct_url(const char *url);
 
 /* Has a port of the toolbox's loopback lead to that of the server's. */
 void network_forward(int port);
+
+/* Whether a port is one of those, or the proxy's. */
+bool network_leads_out(int port);
 
 /*
  * Frees a result's text, and returns it with notes of what the proxy has

@@ -32,6 +32,7 @@ fuzz_patch = 20000 toolbox/patch.c toolbox/lines.c
 fuzz_platforms = 5000 $(wildcard channeld/channels/markup*.c) \
 	$(addprefix channeld/channels/,adapters.c inbound.c task.c \
 	telegram.c whatsapp.c)
+fuzz_preview = 10000 mgmtd/preview/reply.c
 fuzz_provider = 10000 $(FUZZ_FORMATS)
 fuzz_proxy = 2000 egressd/keyless/head.c egressd/keyless/relay.c \
 	egressd/secret.c

@@ -1,12 +1,12 @@
-import type { JSX } from 'preact';
+import { lazy } from '../ui/lazy';
 
 export interface TerminalProps {
   id: string;
+  /** Whether it takes the focus when it appears. By default it does. */
+  focused?: boolean;
   /** code is null if a signal ended it, or if it is gone. */
   onExit?: (code: number | null) => void;
 }
 
 /** Fills its parent, which must have a height. It fetches xterm by itself. */
-export function TerminalView({ id }: TerminalProps): JSX.Element {
-  return <div data-id={id} />;
-}
+export const TerminalView = lazy<TerminalProps>(async () => (await import('./terminal/Screen')).Screen);
