@@ -2,6 +2,8 @@
 import contextlib
 import hashlib
 import json
+import os
+import signal
 
 import pytest
 
@@ -10,6 +12,7 @@ from support.relay import (
     FakeRelay, Key, Phone, Relay, await_state, claims_of, relay_status)
 from support.server import Server, unique
 from support.wait import until
+from support.web_server import WebServer
 
 pytestmark = pytest.mark.shared
 
@@ -214,7 +217,9 @@ def test_the_token_is_renewed_by_time_at_start_and_after_a_refusal(
         address, saved = relay.enroll(server), server.data / TOKEN_FILE
         first = saved.read_text()
         until(lambda: saved.read_text() != first, "a renewal")
+        until(lambda: "relay: token renewed" in server.log, "its log line")
         assert relay.log.count("tunnel opened") == 1
+        assert server.log.count("relay: connected") == 1
 
         relay.flags = ()
         for expiry in 1, claims_of(first)["exp"] + 86400:
@@ -252,6 +257,35 @@ def test_dashs_flags_reach_this_relay(relay, make_server):
     relay.pair(server).api.get("/agents").expect(200)
 
 
+def test_an_address_that_is_ours_is_taken_up_again_as_dash_lists_it(
+        make_server):
+    server = make_server().start()
+    ours = {"gatewayId": "home", "subdomain": "home.zone.localhost",
+            "publicKey": server.admin.get("/identity").json["publicKey"],
+            "status": "active"}
+
+    def answer(status, **body):
+        return lambda visit: (
+            visit.body(), visit.answer(status, json.dumps(body).encode()))
+
+    def enroll(listed):
+        control.scripts += answer(409, error="subdomain taken"), listed
+        return server.admin.put("/api/v1/relay", {
+            "controlUrl": control.url, "address": "home", "token": "t",
+            "url": control.url})
+
+    with WebServer() as control:
+        for other in ({"status": "revoked"}, {"publicKey": Key().public},
+                      {"gatewayId": "away"}):
+            refusal = enroll(answer(200, gateways=[ours | other]))
+            assert "subdomain taken" in refusal.expect(409)["error"]
+        assert "subdomain taken" in enroll(answer(500)).expect(409)["error"]
+        host = enroll(answer(200, gateways=[ours])).expect(200)["host"]
+        assert host == f"home.zone.localhost:{control.server_port}"
+        assert control.seen[1].headers["Authorization"] == "Bearer t"
+        server.stop()
+
+
 def test_a_relay_that_cannot_be_trusted_is_not_dialled(relay, make_server):
     server = make_server(flags=[
         "--relay-url", f"wss://home.{relay.zone}:{relay.port}",
@@ -287,6 +321,23 @@ def test_a_relay_that_forwards_anything_reaches_nothing_more(by_hand):
     tunnel.send("open", 24, kind="ws", path="/ws/chat", headers={})
     assert [tunnel.receive(), tunnel.receive()][1] == {
         "t": "close", "streamId": 24, "code": 4001, "reason": "Unauthorized"}
+
+
+def test_all_of_a_relays_streams_can_open_at_once(by_hand):
+    server, fake, tunnel = by_hand
+    token = server.admin.post("/api/v1/devices", {
+        "name": "phone"}).expect(201)["pairing"]["chatToken"]
+    [journald] = server.processes("journald")
+    os.kill(journald["pid"], signal.SIGSTOP)
+    try:
+        for stream in range(256):
+            fetch(tunnel, stream, "/mobile/v1/agents", token)
+        frames = tunnel.pending() + tunnel.pending()
+    finally:
+        os.kill(journald["pid"], signal.SIGCONT)
+    while sum(frame["t"] in ("end", "close") for frame in frames) < 256:
+        frames.append(tunnel.receive())
+    assert [f["status"] for f in frames if "status" in f] == [200] * 256
 
 
 def test_a_reply_waits_for_credit(by_hand, provider):
