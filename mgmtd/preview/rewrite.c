@@ -1,3 +1,4 @@
+#include <event2/http.h>
 #include <event2/http_struct.h>
 #include <string.h>
 

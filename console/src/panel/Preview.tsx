@@ -83,6 +83,7 @@ function Browser({ conversation }: { conversation: Conversation }): JSX.Element 
       {!address && (
         <Empty icon={AppWindow} title="Preview a web app">
           Ask the agent to start its development server in the background, or start one in a terminal. Then enter its port above.
+          An app that needs cookies or storage may work only in a new tab.
         </Empty>
       )}
       {address && reach.is === 'asking' && <div class="empty"><Spinner label="Connecting" /></div>}

@@ -58,7 +58,7 @@ export function Terminals({ conversation }: { conversation: Conversation }): JSX
       )}
       {starting.error && <Notice tone="danger">{starting.error}</Notice>}
       <Loaded from={list}>
-        {() => (shown ? <TerminalView key={shown.id} id={shown.id} focused={asked === shown.id} /> : (
+        {() => (shown ? <TerminalView key={shown.id} id={shown.id} createdAt={shown.createdAt} focused={asked === shown.id} /> : (
           <Empty icon={SquareTerminal} title="No terminals" action={<Button kind="primary" disabled={starting.busy} onClick={start}>New terminal</Button>}>
             A shell in this conversation’s folder, in a sandbox of its own. It keeps running when you close the page.
           </Empty>

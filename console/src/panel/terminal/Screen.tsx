@@ -49,7 +49,7 @@ function wordsFor(status: Status): string {
   return status.code === null ? 'It was ended.' : `It exited with status ${status.code}.`;
 }
 
-export function Screen({ id, focused = true, onExit }: TerminalProps): JSX.Element {
+export function Screen({ id, createdAt, focused = true, onExit }: TerminalProps): JSX.Element {
   const frame = useRef<HTMLDivElement>(null);
   const host = useRef<HTMLDivElement>(null);
   const current = useRef<Terminal | null>(null);
@@ -66,7 +66,7 @@ export function Screen({ id, focused = true, onExit }: TerminalProps): JSX.Eleme
     const sizes = new ResizeObserver(() => fitter.fit());
     sizes.observe(host.current);
     const stopPainting = followTheme(screen);
-    const line = new Line(id, screen, (status) => {
+    const line = new Line(id, createdAt, screen, (status) => {
       setWords(wordsFor(status));
       if (status.is === 'ended') exited.current?.(status.code);
     });

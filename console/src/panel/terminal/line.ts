@@ -1,7 +1,6 @@
 // Joins an xterm to a terminal on the server.
 import type { Terminal } from '@xterm/xterm';
 import { api, ApiError, describe, path } from '../../server/api';
-import { terminals } from '../../server/live';
 import { Stream } from '../../server/stream';
 import type { Schemas } from '../../server/types';
 import { toast } from '../../ui/toast';
@@ -30,10 +29,11 @@ export class Line {
   private sending = false;
   private closed = false;
 
-  constructor(id: string, private readonly screen: Terminal, private readonly report: (status: Status) => void) {
-    const known = terminals.peek().find((each) => each.id === id);
+  constructor(
+    id: string, createdAt: string | undefined, private readonly screen: Terminal, private readonly report: (status: Status) => void,
+  ) {
     this.url = path`/api/v1/terminals/${id}`;
-    this.replay = known && Date.now() - Date.parse(known.createdAt) > YOUNG_MS ? 'due' : 'over';
+    this.replay = createdAt && Date.now() - Date.parse(createdAt) > YOUNG_MS ? 'due' : 'over';
     screen.onData((text) => this.type(new TextEncoder().encode(text)));
     screen.onBinary((text) => this.type(bytesOf(text)));
     screen.onResize(() => void this.send());
