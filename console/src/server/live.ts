@@ -1,7 +1,7 @@
 // The server's state, kept current by this window's one live stream.
 import { batch, signal } from '@preact/signals';
 import { api, query } from './api';
-import { cache } from './storage';
+import { cache, transcriptKey } from './storage';
 import { Stream } from './stream';
 import type {
   Agent, Card, Conversation, LiveLine, Project, Schemas, State, Statistics, Team, TranscriptPiece, Work,
@@ -23,7 +23,7 @@ export const work = signal<ById<Work>>({});
 export const statistics = signal<ById<Statistics>>({});
 export const cards = signal<ById<Card>>({});
 
-/** Counts the changes to each kind of record, such as "channel"; "*" counts the times that any may have changed. */
+/** Counts the changes to each kind of record, such as "channel" or "queue:ID"; "*" counts the times that any may have changed. */
 export const changes = signal<ById<number>>({});
 
 export interface Watcher {
@@ -104,8 +104,10 @@ function adoptLive(line: Extract<LiveLine, { type: 'live' }>): void {
     conversations.value = merged(line.reset ? open : conversations.peek(), line.sessions);
     work.value = merged(line.reset ? {} : work.peek(), line.work);
     statistics.value = merged(line.reset ? {} : statistics.peek(), line.stats);
+    if (line.queues) count(line.queues.map((id) => `queue:${id}`));
     cards.value = merged(line.reset ? {} : cards.peek(), line.approvals);
   });
+  for (const [id, found] of Object.entries(line.sessions)) if (found === null) void cache.remove(transcriptKey(id));
   saveSoon();
 }
 
