@@ -14,7 +14,7 @@ import { DrawerButton } from '../ui/Page';
 import { attempt } from '../ui/toast';
 import { PendingCards } from './cards/PendingCards';
 import { Composer } from './composer/Composer';
-import { leadsTeam, setArchived, useConversation } from './conversation';
+import { isSubagent, leadsTeam, setArchived, useConversation } from './conversation';
 import { panel } from './panels';
 import { SubagentsPanel } from './subagents/SubagentsPanel';
 import { openTab } from './tabs';
@@ -49,7 +49,7 @@ function Foot({ conversation }: { conversation: Conversation }): JSX.Element {
   if (agent?.status === 'disabled') {
     return <Closed text={`${agent.name} is disabled, and takes no messages.`} verb="Enable" run={() => attempt(api.post(path`/agents/${agentId}/enable`))} />;
   }
-  if (conversation.parentId) return <Closed text="This is a sub-agent. Stop or resume it from its parent's panel of sub-agents." />;
+  if (isSubagent(conversation)) return <Closed text="This is a sub-agent. Stop or resume it from its parent's panel of sub-agents." />;
   return <Composer conversation={conversation} />;
 }
 

@@ -7,7 +7,7 @@ import { Menu } from '../ui/Menu';
 import { Badge } from '../ui/Notice';
 import { DrawerButton } from '../ui/Page';
 import { attempt } from '../ui/toast';
-import { actionsFor, change, leadsTeam, titleOf } from './conversation';
+import { actionsFor, change, isSubagent, leadsTeam, titleOf } from './conversation';
 import { panel, togglePanel } from './panels';
 
 interface Props {
@@ -48,7 +48,7 @@ export function TopBar({ conversation, rounds, onRounds }: Props): JSX.Element {
       )}
       <IconButton id="toggle-subagents" small icon={Network} label="Sub-agents" aria-pressed={panel.value === 'subagents'} onClick={() => togglePanel('subagents')} />
       <IconButton id="toggle-side" small icon={PanelRight} label="Side panel" aria-pressed={panel.value === 'side'} onClick={() => togglePanel('side')} />
-      {!parentId && <Menu label="Conversation actions" items={[leading, ...actionsFor(conversation)]} />}
+      {!isSubagent(conversation) && <Menu label="Conversation actions" items={[leading, ...actionsFor(conversation)]} />}
     </header>
   );
 }

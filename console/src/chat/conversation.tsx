@@ -25,6 +25,24 @@ export function leadsTeam({ agentId, source, parentId }: Conversation): boolean 
   return !source && !parentId && teams.value.some((team) => team.lead === agentId);
 }
 
+export function isSubagent({ parentId, source }: Conversation): boolean {
+  return parentId !== null && source === null;
+}
+
+function markAbsent(id: string, absence: Absence): void {
+  absent.value = { ...absent.value, [id]: absence };
+  discardDraft(id);
+}
+
+/** Only Dash's route tells a deleted conversation from one that never was. */
+async function explainAbsence(id: string): Promise<void> {
+  const tombstone = await api.get<{ status: string }>(path`/conversations/${id}`).catch((failure: unknown) => {
+    if (failure instanceof ApiError && [400, 404].includes(failure.status)) return undefined;
+    throw failure;
+  });
+  markAbsent(id, tombstone?.status === 'deleted' ? 'deleted' : 'unknown');
+}
+
 /** The live stream leaves out old and archived conversations, so those are asked for. */
 export function useConversation(id: string): { conversation?: Conversation; absence?: Absence; error?: string } {
   const [error, setError] = useState<string>();
@@ -37,13 +55,9 @@ export function useConversation(id: string): { conversation?: Conversation; abse
     const request = new AbortController();
     setError(undefined);
     api.get<Conversation>(path`/api/v1/conversations/${id}`, request.signal).then(remember, (failure: unknown) => {
-      const status = failure instanceof ApiError ? failure.status : 0;
-      if (status === 404 || status === 410) {
-        absent.value = { ...absent.value, [id]: status === 410 ? 'deleted' : 'unknown' };
-      } else if (!request.signal.aborted) {
-        setError(describe(failure));
-      }
-    });
+      if (failure instanceof ApiError && failure.status === 404) return explainAbsence(id);
+      throw failure;
+    }).catch((failure: unknown) => request.signal.aborted || setError(describe(failure)));
     return () => request.abort();
   }, [id, lacking, changes.value['*']]);
 
@@ -77,8 +91,7 @@ function remove(conversation: Conversation): void {
   confirm('Delete this conversation?', `“${titleOf(conversation)}” and its messages are erased for good.`, 'Delete', async () => {
     await api.delete(path`/api/v1/conversations/${id}`);
     closeTab(id);
-    discardDraft(id);
-    absent.value = { ...absent.value, [id]: 'deleted' };
+    markAbsent(id, 'deleted');
   });
 }
 

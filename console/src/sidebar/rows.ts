@@ -1,4 +1,5 @@
 // Which conversations the sidebar shows, and in what order.
+import { isSubagent } from '../chat/conversation';
 import type { Conversation, Project, Schemas } from '../server/types';
 
 export interface Filter {
@@ -25,15 +26,14 @@ export interface Group {
   rows: Row[];
 }
 
-function passes({ title, preview, agentId, status }: Conversation, filter: Filter): boolean {
-  return (status === 'archived') === filter.archived && (!filter.agentId || agentId === filter.agentId)
+function passes({ title, preview, agentId }: Conversation, filter: Filter): boolean {
+  return (!filter.agentId || agentId === filter.agentId)
     && [title, preview].some((text) => (text ?? '').toLowerCase().includes(filter.text.toLowerCase()));
 }
 
 /** An executor goes under its lead, unless that is gone or on the other side of the archive. */
 export function rowsOf(known: Conversation[], filter: Filter, hits: ReadonlyMap<string, Schemas['Hit']>): Row[] {
-  const listed = known.filter(({ status, parentId, source }) =>
-    status !== 'deleted' && (source !== null || !parentId) && (status === 'archived') === filter.archived);
+  const listed = known.filter((each) => each.status !== 'deleted' && !isSubagent(each) && (each.status === 'archived') === filter.archived);
   const rows = new Map<string, Row>(listed.map((conversation) =>
     [conversation.id, { conversation, executors: [], matching: [], updatedAt: conversation.updatedAt }]));
   const matches = (each: Conversation): boolean => passes(each, hits.has(each.id) ? { ...filter, text: '' } : filter);

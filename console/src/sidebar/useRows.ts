@@ -2,7 +2,7 @@
 import { useEffect, useRef } from 'preact/hooks';
 import { absent } from '../chat/conversation';
 import { api, path, query } from '../server/api';
-import { conversations, remember } from '../server/live';
+import { cards, conversations, remember } from '../server/live';
 import type { Conversation, Schemas } from '../server/types';
 import { rowsOf, type Filter, type Row } from './rows';
 import { usePages } from './usePages';
@@ -54,7 +54,9 @@ export function useRows(filter: Filter): Listing {
   const hits = new Map(messages.pages.flatMap(({ items }) => items).reverse().map((hit) => [hit.conversationId, hit]));
   const known = Object.values(conversations.value).filter(({ id }) => !absent.value[id]);
   const rows = rowsOf(known, filter, hits);
-  useKnown([...hits.keys(), ...rows.flatMap(({ conversation }) => conversation.source?.leadSessionId ?? [])]);
+  // A card marks all those above it, so its sub-agent and each one's parent must be known too.
+  const asking = Object.values(cards.value).map(({ conversationId }) => conversationId);
+  useKnown([...hits.keys(), ...asking, ...known.flatMap(({ source, parentId }) => source?.leadSessionId ?? parentId ?? [])]);
 
   return {
     rows,

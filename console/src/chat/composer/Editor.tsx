@@ -103,7 +103,14 @@ export function Editor({ draftKey, placeholder, onSend, turn, children }: Props)
               </>
             )}
             {turn
-              ? <Button key="stop" small icon={Square} disabled={turn.stopping} onClick={() => { turn.stop(); focus(); }}>{turn.stopping ? 'Stopping' : 'Stop'}</Button>
+              ? (
+                <Button
+                  key="stop" small icon={Square} title="Stop the turn, and empty the queue" disabled={turn.stopping}
+                  onClick={() => { turn.stop(); focus(); }}
+                >
+                  {turn.stopping ? 'Stopping' : 'Stop'}
+                </Button>
+              )
               : <IconButton key="send" kind="primary" icon={ArrowUp} label="Send" disabled={!ready} onClick={() => send('steer')} />}
           </div>
         </div>
