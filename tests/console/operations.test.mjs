@@ -101,7 +101,7 @@ test('providers, credentials and MCP servers are added and removed', async () =>
   const fake = await stage.provider();
   const page = await open('server/providers');
   await press(page, 'Add provider');
-  await dialog(page).getByText('Another', { exact: true }).click();
+  await dialog(page).getByRole('radio', { name: 'Another' }).check();
   await dialog(page).getByLabel('API', { exact: true }).selectOption('anthropic');
   await fill(page, { Name: 'office', Address: fake.url, 'API key': fake.key });
   await submit(page, 'Check and continue');

@@ -28,7 +28,10 @@ export function ServerPage(): JSX.Element {
   const current = TABS.find(({ place }) => place === route.value[1]) ?? TABS[0];
   const strip = useRef<HTMLElement>(null);
   useEffect(() => {
-    strip.current?.querySelector('[aria-current]')?.scrollIntoView({ inline: 'center', block: 'nearest' });
+    // It also reports once at the start.
+    const sizes = new ResizeObserver(() => strip.current?.querySelector('[aria-current]')?.scrollIntoView({ inline: 'center', block: 'nearest' }));
+    if (strip.current) sizes.observe(strip.current);
+    return () => sizes.disconnect();
   }, [current]);
 
   const tabs = (

@@ -33,6 +33,7 @@ const ACTIONS = Object.entries({
   'PUT /relay': 'Enroll at a relay',
   'DELETE /relay': 'Leave the relay',
   'POST /projects': 'Add project',
+  'PATCH /projects/*': 'Change a project',
   'DELETE /projects/*': 'Remove a project',
   'PUT /teams': 'Change the teams',
   'DELETE /conversations/*': 'Delete a conversation',
@@ -73,5 +74,5 @@ export function wordsOf({ kind, action, subject }: AuditRecord): [string, string
 export function detailOf({ kind, action, detail }: AuditRecord): string {
   if (kind === 'login') return [`Wanted: ${action}`, detail].filter(Boolean).join(' · ');
   if (kind !== 'admin') return detail ?? '';
-  return action.startsWith('POST') || !detail ? '' : `Fields: ${detail.replaceAll(',', ', ')}`;
+  return detail && /^(PUT|PATCH) .*\/(agents|channels|projects)\//.test(action) ? `Fields: ${detail.replaceAll(',', ', ')}` : '';
 }

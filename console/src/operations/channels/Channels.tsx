@@ -11,7 +11,7 @@ import { Menu } from '../../ui/Menu';
 import { Badge, Notice } from '../../ui/Notice';
 import { Section } from '../../ui/Page';
 import { removeCredentials } from '../credentials';
-import { capital, Entry, Records } from '../parts';
+import { capital, Entry, plural, Records } from '../parts';
 import { AddChannel } from './AddChannel';
 import { askCode, People } from './People';
 import { credentialOf, PLATFORMS, type ChannelConfig } from './platforms';
@@ -37,7 +37,7 @@ function ChannelEntry({ config, gone }: { config: ChannelConfig; gone: () => voi
         <>
           <Badge tone={TONES[data.state]}>{capital(data.state)}</Badge>
           {config.public && <Badge tone="warning">Answers anyone</Badge>}
-          {data.waiting > 0 && <Badge>{data.waiting} waiting</Badge>}
+          {data.waiting > 0 && <Badge>{plural(data.waiting, 'message')} waiting</Badge>}
         </>
       )}
       actions={(

@@ -2,9 +2,9 @@ import type { JSX } from 'preact';
 import { query } from '../../server/api';
 import { useResource } from '../../server/hooks';
 import type { Schemas } from '../../server/types';
+import { Loaded } from '../../ui/Empty';
 import { time } from '../../ui/format';
 import { Section, Table } from '../../ui/Page';
-import { Loaded } from '../../ui/Empty';
 import { amountText, lastDays, readReport, seriesOf, type Measure, type Report } from './report';
 
 /** Each takes a request of its own. */

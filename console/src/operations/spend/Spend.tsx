@@ -99,10 +99,10 @@ export function Spend(): JSX.Element {
   );
   return (
     <>
+      <Caps />
       <Section title="Spend by day" about="In US dollars, by UTC days. The provider’s invoice is the authority." actions={controls}>
         <Loaded from={report}>{(data) => <History report={data} days={days} split={split} measure={measure} />}</Loaded>
       </Section>
-      <Caps />
     </>
   );
 }
