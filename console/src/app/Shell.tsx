@@ -61,7 +61,7 @@ export function Shell(): JSX.Element {
     <div
       class="shell"
       data-drawer={drawerOpen.value}
-      onKeyDown={({ key }) => key === 'Escape' && (drawerOpen.value = false)}
+      onKeyDown={({ key }) => key === 'Escape' && !document.querySelector('dialog[open], .menu') && (drawerOpen.value = false)}
     >
       <Sidebar />
       <div class="scrim" onClick={() => (drawerOpen.value = false)} />
