@@ -7,6 +7,7 @@
 #include "common/sql.h"
 #include "journald/context.h"
 #include "journald/inbox.h"
+#include "journald/notices.h"
 #include "journald/notifications.h"
 #include "journald/schedules/runs.h"
 
@@ -146,6 +147,9 @@ open_reports(struct request *req, int64_t conversation)
 
 	sql_run("DELETE FROM input" WAITING " AND NOT quiet AND key <= ?", "ii",
 	    conversation, gather(conversation, text, events));
+	/* A delegation's report no longer waits. */
+	if (json_get_equals(json_array_get(events, 1), "type", "report"))
+		notice_take(req, json_pack("{s:s}", "type", "teams:changed"));
 
 	json_auto_t *entry = json_pack("{s:s,s:s%}", "type", "user", "text",
 	    buffer_bytes(text), evbuffer_get_length(text));
