@@ -54,7 +54,7 @@ test('the first run leads from an empty server to a reply', async () => {
   await field(page, 'Name').fill('acme');
   await button(page, 'Check and continue').click();
   await page.getByText('acme refused this key').waitFor();
-  assert.deepEqual(await stage.refusals(), ['the API key is wrong']);
+  assert.deepEqual(await stage.provider_take_refusals(), ['the API key is wrong']);
   assert.deepEqual(await stage.api('GET', '/credentials'), []);
   await inspect(page, 'start-refused');
   await field(page, 'API key').fill(` ${key} `);
@@ -228,11 +228,13 @@ test('the rounds show a delegation with its report, and stop another', async () 
   await say(page, 'Do the same for invoices.');
   await chips.nth(1).getByText('Running').waitFor();
   await inspect(page, 'rounds');
+  await stage.await_gate('never');
   await button(chips.nth(1), 'Stop').click();
   await chips.nth(1).getByText('Interrupted by you').waitFor();
 
   await delegate('Once more.', { gate: 'held' });
   await say(page, 'Try again.');
+  await stage.await_gate('held');
   await button(chips.nth(2), 'Stop').click();
   await chips.nth(2).getByText('Cancelled').waitFor();
   await stage.api('POST', `/api/v1/conversations/${id}/cancel`);

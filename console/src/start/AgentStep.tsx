@@ -22,7 +22,7 @@ interface Preset {
 
 const PRESETS: [Preset, ...Preset[]] = [
   {
-    value: 'assistant', title: 'Assistant', note: 'Everyday work. Asks before it goes online.',
+    value: 'assistant', title: 'Assistant', note: 'Helps with questions and everyday work.',
     config: {
       role: 'Helps with everyday work',
       systemPrompt: 'You are a capable assistant. Be brief and direct, and use your tools to check things instead of guessing.',

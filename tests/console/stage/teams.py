@@ -11,8 +11,8 @@ read -r code && [ "$code" = sesame ] && echo Welcome
 """
 
 
-def refusals(stage):
-    return stage.provider.take_refusals()
+def await_gate(stage, gate):
+    stage.things[gate].wait()
 
 
 def offer_models(stage, *models):
