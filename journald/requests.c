@@ -13,6 +13,7 @@
 #include "journald/events.h"
 #include "journald/hosts.h"
 #include "journald/requests.h"
+#include "journald/teams/executors.h"
 
 #define ANSWER_CHARACTERS 8000
 #define QUESTION_CHARACTERS 8000
@@ -155,7 +156,8 @@ request_ask_user(
 		    "options must be at most %d nonblank strings", OPTIONS_MAX);
 	else if (sql_number("SELECT kind NOT IN ('user', 'legacy') FROM "
 			    "conversation WHERE key = ?",
-		     "i", use->lease.conversation))
+		     "i", use->lease.conversation) &&
+	    !executor_is(use->lease.conversation))
 		fail(err, ERR_CONFLICT,
 		    "nobody can answer here; ask in your reply instead");
 	else
