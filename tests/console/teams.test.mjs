@@ -113,6 +113,7 @@ test('a team is built by dragging and by keyboard', async () => {
   await button(page, 'Model and thinking for Bug fix, hard').click();
   await field(dialog, 'Model').selectOption('acme/claude-opus-4-6');
   await field(dialog, 'Thinking').selectOption('high');
+  await inspect(page, 'pick-dialog');
   await submit(page, 'Save');
   for (const name of ['Refactor', 'Investigate']) {
     await choose(page, `Actions for ${name}`, 'Remove');
@@ -159,7 +160,6 @@ test('a team is built by dragging and by keyboard', async () => {
   await page.getByText('2 gaps').scrollIntoViewIfNeeded();
   const moved = await savedTeams(page);
   assert.deepEqual([moved[0].members, moved[0].assign.review, moved[1].lead], [[coder.id], { normal: {} }, reviewer.id]);
-  await inspect(page, 'roles-gaps');
 
   await choose(page, 'Actions for coder', 'Disable');
   await page.getByText('6 gaps').waitFor();
@@ -227,7 +227,6 @@ test('the rounds show a delegation with its report, and stop another', async () 
   await stage.member_replies({ gate: 'never' });
   await say(page, 'Do the same for invoices.');
   await chips.nth(1).getByText('Running').waitFor();
-  await inspect(page, 'rounds');
   await stage.await_gate('never');
   await button(chips.nth(1), 'Stop').click();
   await chips.nth(1).getByText('Interrupted by you').waitFor();
@@ -248,6 +247,7 @@ test('the rounds show a delegation with its report, and stop another', async () 
   const [question] = (await stage.api('GET', '/api/v1/requests')).items;
   await stage.api('POST', `/api/v1/requests/${question.id}/answer`, { answer: 'Yes' });
   await chips.nth(3).getByText('Awaiting continuation 1/5').waitFor();
+  await inspect(page, 'rounds');
   await stage.reply('The server restarted, so I will check the work.');
   await stage.stop();
   await stage.start();
@@ -258,7 +258,6 @@ test('the rounds show a delegation with its report, and stop another', async () 
   const { items } = await stage.api('GET', `/api/v1/delegations?conversationId=${id}`);
   assert.deepEqual(items.map(({ status }) => status), ['done', 'interrupted-user', 'cancelled', 'unconfirmed']);
   assert.deepEqual(await chips.locator('.badge').allTextContents(), ['Done', 'Interrupted by you', 'Cancelled', 'Unconfirmed']);
-  await inspect(page, 'rounds-ended');
   await chips.first().getByRole('link', { name: 'Open' }).click();
   await page.waitForURL(`**/#/chat/${items[0].session}`);
 });
