@@ -120,7 +120,8 @@ test('a draft with attachments and a reference outlasts a reload and a lost answ
   await button(dialog, 'Apply').click();
   await page.getByRole('button', { name: /model-two.*low.*Plan/ }).waitFor();
   await stage.reply('Nothing else needs to change.');
-  await write(page, 'Anything else?');
+  await hand('paste', [{ name: 'latency.png', base64: PNG }]);
+  await button(page, 'Send').click();
   await shows(page, 'Nothing else needs to change.');
   assert.equal((await stage.last_request()).model, 'model-two');
   await page.getByRole('button', { name: /^Usage:/ }).click();
@@ -311,7 +312,7 @@ test('a whole chat by keyboard alone, and the drawer of a phone', async () => {
   await focused(box(page));
   await tabTo(page.getByLabel('Agent', { exact: true }), 'Shift+Tab');
   await page.keyboard.type('writer');
-  await press('Alt+Shift+M');
+  await press('Alt+Shift+G');
   await page.keyboard.type('Draft a post');
   await shows(page, 'writer works in its own workspace');
   await inspect(page, 'new-chat');
@@ -332,7 +333,7 @@ test('a whole chat by keyboard alone, and the drawer of a phone', async () => {
   await page.keyboard.type('Launch post\n');
   await heading(page, 'Launch post').waitFor();
   await gone(page.getByRole('dialog'));
-  await press('Alt+Shift+W');
+  await press('Alt+Shift+Q');
   await heading(page, 'New chat').waitFor();
   await press('Alt+Shift+F');
   await page.keyboard.type('launch');

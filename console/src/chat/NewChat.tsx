@@ -38,10 +38,10 @@ export function NewChat(wanted: { projectId?: string; agentId?: string }): JSX.E
   const team = teams.value.find(({ lead }) => lead === agent.id);
   const send = async (): Promise<void> => {
     const here = route.value;
-    const id = await deliver('new', 'steer', async (messageId) => {
+    const id = await deliver('new', 'steer', async (firstId) => {
       // A retry finds the conversation of the first try, unless it is now for another agent or project.
       const made = await api.post<Conversation>('/api/v1/conversations', {
-        agentId: agent.id, project: project?.id, requestId: [messageId, agent.id, project?.id].join(), ...own,
+        agentId: agent.id, project: project?.id, requestId: [firstId, agent.id, project?.id].join(), ...own,
       });
       remember(made);
       const wish = { model: own.model ?? null, thinking: own.thinking ?? null, tier: own.tier ?? null };

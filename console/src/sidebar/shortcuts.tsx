@@ -1,4 +1,4 @@
-// Keyboard shortcuts. Alt with Shift is left alone by browsers, and works while typing.
+// Keyboard shortcuts, which work while typing. The letters avoid those that Chrome and ChromeOS take.
 import { drawerOpen } from '../app/drawer';
 import { go } from '../app/router';
 import { stopTurn } from '../chat/conversation';
@@ -6,6 +6,9 @@ import { togglePanel } from '../chat/panels';
 import { closeTab, currentTab, stepTab } from '../chat/tabs';
 import { Dialog, openDialog } from '../ui/Dialog';
 import { narrow } from './useDrawer';
+
+/** On a Mac, Alt types letters. */
+const MODIFIER = navigator.userAgent.includes('Mac') ? 'Control' : 'Alt';
 
 export function skipToContent(): void {
   const message = document.getElementById('message');
@@ -28,13 +31,13 @@ function inTab(run: (id: string) => void): () => void {
 }
 
 const SHORTCUTS = [
-  { key: 'N', about: 'New chat', run: () => go('new') },
+  { key: 'O', about: 'New chat', run: () => go('new') },
   { key: 'F', about: 'Search conversations', run: search },
-  { key: 'M', about: 'Go to the message box', run: skipToContent },
+  { key: 'G', about: 'Go to the message box', run: skipToContent },
   { key: 'J', about: 'Next tab', run: () => stepTab(1) },
   { key: 'K', about: 'Previous tab', run: () => stepTab(-1) },
-  { key: 'W', about: 'Close the tab', run: inTab(closeTab) },
-  { key: 'S', about: 'Stop the turn', run: inTab(stopTurn) },
+  { key: 'Q', about: 'Close the tab', run: inTab(closeTab) },
+  { key: 'H', about: 'Stop the turn', run: inTab(stopTurn) },
   { key: 'E', about: 'Show or hide the side panel', run: inTab(() => togglePanel('side')) },
 ];
 
@@ -43,7 +46,7 @@ export function showShortcuts(): void {
     { keys: ['Enter'], about: 'Send, or steer the running turn' },
     { keys: ['Alt', 'Enter'], about: 'Queue for the next turn' },
     { keys: ['Shift', 'Enter'], about: 'New line' },
-    ...SHORTCUTS.map(({ key, about }) => ({ keys: ['Alt', 'Shift', key], about })),
+    ...SHORTCUTS.map(({ key, about }) => ({ keys: [MODIFIER, 'Shift', key], about })),
   ];
   openDialog((close) => (
     <Dialog title="Keyboard shortcuts" onClose={close}>
@@ -58,11 +61,10 @@ export function showShortcuts(): void {
 
 export function onShortcut(event: KeyboardEvent): void {
   const { altKey, shiftKey, ctrlKey, metaKey, key, code, target } = event;
-  if (!altKey || !shiftKey || ctrlKey || metaKey || event.isComposing || event.defaultPrevented) return;
+  if (!event.getModifierState(MODIFIER) || !shiftKey || (altKey && ctrlKey) || metaKey || event.isComposing || event.defaultPrevented) return;
   if (document.querySelector('dialog[open]') || (target instanceof Element && target.closest('.xterm'))) return;
-  // On a Mac these keys type letters such as Ô, which a writer may mean.
+  // A layout without Latin letters goes by the key's place.
   const latin = /^[a-z]$/i.test(key);
-  if (!latin && /^\p{Script=Latin}$/u.test(key) && target instanceof Element && target.matches('input, textarea')) return;
   const shortcut = SHORTCUTS.find((each) => (latin ? each.key === key.toUpperCase() : `Key${each.key}` === code));
   if (!shortcut) return;
   event.preventDefault();

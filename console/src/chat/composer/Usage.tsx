@@ -1,4 +1,5 @@
 // What a conversation has used: a figure in the composer, which opens the rest.
+import { Gauge } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { query } from '../../server/api';
 import { useResource } from '../../server/hooks';
@@ -86,13 +87,15 @@ export function Usage({ conversation: { id } }: { conversation: Conversation }):
   if (!turns && tokens === 0) return null;
   return (
     <Button
-      small kind="quiet" class="composer-usage" title={share === undefined ? undefined : `${Math.round(100 * share)}% of the context is used`}
+      small kind="quiet" title={share === undefined ? undefined : `${Math.round(100 * share)}% of the context is used`}
       onClick={() => openDialog((close) => <UsageDialog id={id} onClose={close} />)}
     >
-      <svg width={16} height={16} viewBox="0 0 16 16" aria-hidden>
-        <circle cx={8} cy={8} r={6} />
-        <circle cx={8} cy={8} r={6} stroke-dasharray={`${(share ?? 0) * RING} ${RING}`} />
-      </svg>
+      {share === undefined ? <Gauge size={14} aria-hidden /> : (
+        <svg class="usage-ring" width={16} height={16} viewBox="0 0 16 16" aria-hidden>
+          <circle cx={8} cy={8} r={6} />
+          <circle cx={8} cy={8} r={6} stroke-dasharray={`${share * RING} ${RING}`} />
+        </svg>
+      )}
       <span class="unseen">Usage: </span>
       <span class="composer-detail">{count(tokens)} tokens</span>
     </Button>

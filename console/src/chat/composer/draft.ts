@@ -15,12 +15,19 @@ export interface Citation {
   title: string;
 }
 
+/** The last try to send a draft. */
+export interface Try {
+  id: string;
+  content: string;
+  /** Stays when the draft is changed between tries. */
+  firstId: string;
+}
+
 export interface Draft {
   text: string;
   attachments: Attachment[];
   references: Citation[];
-  /** The message's id from its first try on, and what that try said. */
-  tried?: { id: string; content: string };
+  tried?: Try;
   /** Ids of the files and references that the server has already, by "conversation/part". */
   uploaded?: Record<string, string>;
 }

@@ -1,8 +1,8 @@
 // Sending a draft, so that a retry after any failure adds nothing twice.
 import { signal } from '@preact/signals';
-import { api, describe, path, query } from '../../server/api';
+import { api, ApiError, describe, path, query } from '../../server/api';
 import type { Schemas } from '../../server/types';
-import { blobOf, draftOf, editDraft, newId, report, type Attachment, type Draft } from './draft';
+import { blobOf, draftOf, editDraft, newId, report, type Attachment, type Draft, type Try } from './draft';
 
 export type WhenBusy = 'steer' | 'queue';
 
@@ -44,11 +44,12 @@ async function partsOf(key: string, draft: Draft, target: string): Promise<Parti
 }
 
 /** An unchanged draft keeps its id. A changed one must not, or it would be lost if the last try did arrive. */
-function idFor(key: string, draft: Draft): string {
+function nextTry(key: string, draft: Draft): Try {
   const content = JSON.stringify([draft.text, draft.attachments, draft.references]);
   const id = draft.tried?.content === content ? draft.tried.id : newId();
-  editDraft(key, { tried: { id, content } });
-  return id;
+  const tried = { id, content, firstId: draft.tried?.firstId ?? id };
+  editDraft(key, { tried });
+  return tried;
 }
 
 /** Takes out what was sent, and leaves what has been added meanwhile. */
@@ -65,7 +66,7 @@ function settle(key: string, sent: Draft): void {
 
 /** Gives the conversation's id, or undefined if the draft stays. */
 export async function deliver(
-  key: string, whenBusy: WhenBusy, conversation: (messageId: string) => Promise<string> | string = () => key,
+  key: string, whenBusy: WhenBusy, conversation: (firstId: string) => Promise<string> | string = () => key,
 ): Promise<string | undefined> {
   if (sending.value.includes(key)) return undefined;
   sending.value = [...sending.value, key];
@@ -73,13 +74,14 @@ export async function deliver(
   try {
     const draft = draftOf(key);
     if (new Blob([draft.text]).size > TEXT_MAX) throw new Error('a message can have 1 MiB of text; attach it as a file');
-    const id = idFor(key, draft);
-    const target = await conversation(id);
+    const { id, firstId } = nextTry(key, draft);
+    const target = await conversation(firstId);
     await api.post(path`/api/v1/conversations/${target}/messages`, { id, text: draft.text, whenBusy, ...await partsOf(key, draft, target) });
     settle(key, draft);
     return target;
   } catch (error) {
-    report(key, `Not sent. ${describe(error)}`);
+    const unsure = error instanceof ApiError && (error.status === 0 || error.status >= 500);
+    report(key, unsure ? `${describe(error)} Send it again: it will not be added twice.` : `Not sent. ${describe(error)}`);
     return undefined;
   } finally {
     sending.value = sending.value.filter((each) => each !== key);
