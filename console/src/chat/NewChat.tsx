@@ -84,7 +84,7 @@ export function NewChat(wanted: { projectId?: string; agentId?: string }): JSX.E
             </label>
           </div>
           <Editor draftKey="new" placeholder={`Message ${agent.name}`} onSend={() => void send()}>
-            <Settings agent={agent} own={own} onChange={(values) => Promise.resolve(setOwn({ ...own, ...values }))} />
+            <Settings agent={agent} own={own} onChange={setOwn} />
           </Editor>
           <p class="muted small">
             {agent.name}{team && ` leads ${team.name}, and`} works in {project ? <code>{project.cwd}</code> : 'its own workspace'}.

@@ -21,7 +21,7 @@ const TIERS = {
 interface Props {
   agent: Agent;
   own: Own;
-  onChange: (values: Own) => Promise<void>;
+  onChange: (values: Own) => Promise<void> | void;
 }
 
 function SettingsDialog({ agent: { config }, own, onChange, onClose }: Props & { onClose: () => void }): JSX.Element {
@@ -34,7 +34,7 @@ function SettingsDialog({ agent: { config }, own, onChange, onClose }: Props & {
   return (
     <FormDialog
       title="Model, thinking and tier" submit="Apply" onClose={onClose}
-      onSubmit={({ thinking = '' }) => onChange({ model: model || null, thinking: thinking || null, tier: tier || null })}
+      onSubmit={async ({ thinking = '' }) => onChange({ model: model || null, thinking: thinking || null, tier: tier || null })}
     >
       <p class="muted">For this conversation only, from its next turn.</p>
       <Field label="Model">
