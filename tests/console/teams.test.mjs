@@ -255,6 +255,7 @@ test('the rounds show a delegation with its report, and stop another', async () 
 
   await page.reload();
   await rounds.getByText('The server restarted').waitFor();
+  await chips.nth(3).waitFor();
   const { items } = await stage.api('GET', `/api/v1/delegations?conversationId=${id}`);
   assert.deepEqual(items.map(({ status }) => status), ['done', 'interrupted-user', 'cancelled', 'unconfirmed']);
   assert.deepEqual(await chips.locator('.badge').allTextContents(), ['Done', 'Interrupted by you', 'Cancelled', 'Unconfirmed']);
