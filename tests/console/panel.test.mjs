@@ -122,8 +122,8 @@ test('a terminal replays after a reload, and its output cannot act', async () =>
 
   await press('New terminal');
   await panel.getByRole('button', { name: 'Terminal 2', pressed: true }).waitFor();
-  await run('until [ $(tput cols) -lt 50 ]; do sleep .05; done; exit 3');
-  await shows('exit 3');
+  await run('echo waiting; until [ $(tput cols) -lt 50 ]; do sleep .05; done; exit 3');
+  await shows(/^waiting/);
   assert.equal(streams.size, 1);
   await page.setViewportSize(PHONE);
   await panel.getByText('It exited with status 3.').waitFor();
@@ -131,7 +131,6 @@ test('a terminal replays after a reload, and its output cannot act', async () =>
   await press('Close Terminal 2');
   await shows('é42');
 
-  await page.clock.setSystemTime(Date.now() + 60_000);
   await page.reload();
   await shows('é42');
   const frame = panel.getByRole('group', { name: 'Enter to type' });

@@ -23,7 +23,9 @@ function useReach(conversationId: string, terminalId: string, port: number | und
   useEffect(() => {
     if (!port) return;
     const life = new AbortController();
-    const set = (reach: Reach): void => void (life.signal.aborted || setFound({ key, reach }));
+    const set = (reach: Reach): void => {
+      if (!life.signal.aborted) setFound({ key, reach });
+    };
     const find = async (): Promise<void> => {
       const { name } = await api.post<Schemas['Preview']>('/api/v1/previews', { port, ...(terminalId ? { terminalId } : { conversationId }) });
       while (!(await api.get<Schemas['Preview']>(path`/api/v1/previews/${name}`, life.signal)).listening) {

@@ -40,7 +40,9 @@ export function SidePanel({ conversation, onClose }: { conversation: Conversatio
     if (!panel || getComputedStyle(panel).position !== 'fixed') return;
     // It covers the screen, and so must take the focus.
     panel.querySelector<HTMLElement>('[aria-selected="true"]')?.focus();
-    return () => void (opener instanceof HTMLElement && opener.focus());
+    return () => {
+      if (opener instanceof HTMLElement) opener.focus();
+    };
   }, []);
 
   const showFile = (file: string): void => {

@@ -2,8 +2,8 @@ import { lazy } from '../ui/lazy';
 
 export interface TerminalProps {
   id: string;
-  /** Without it, the terminal is taken to be new. */
-  createdAt?: string;
+  /** It was not started just now, so nothing waits for answers to the queries in its first output. */
+  resumed?: boolean;
   /** Whether it takes the focus when it appears. By default it does. */
   focused?: boolean;
   /** code is null if a signal ended it, or if it is gone. */

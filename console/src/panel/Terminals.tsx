@@ -25,16 +25,17 @@ export function Terminals({ conversation }: { conversation: Conversation }): JSX
   const list = useTerminals(conversation);
   const starting = useAction();
   /** Only one that was asked for takes the focus. */
-  const [asked, setAsked] = useState<string>();
+  const [asked, setAsked] = useState({ id: '', isNew: false });
   const items = list.data?.items ?? [];
   const shown = items.find(({ id }) => id === placeOf(conversation.id).terminal) ?? items[0];
+  const chosen = asked.id === shown?.id;
 
-  const show = (id: string): void => {
-    setAsked(id);
+  const show = (id: string, isNew = false): void => {
+    setAsked({ id, isNew });
     moveTo(conversation.id, { terminal: id });
   };
   const start = (): void => void starting.run(async () => {
-    show((await api.post<Terminal>('/api/v1/terminals', { conversationId: conversation.id, title: freeTitle(items) })).id);
+    show((await api.post<Terminal>('/api/v1/terminals', { conversationId: conversation.id, title: freeTitle(items) })).id, true);
     list.reload();
   });
   const close = ({ id, title, running }: Terminal): void => {
@@ -58,7 +59,7 @@ export function Terminals({ conversation }: { conversation: Conversation }): JSX
       )}
       {starting.error && <Notice tone="danger">{starting.error}</Notice>}
       <Loaded from={list}>
-        {() => (shown ? <TerminalView key={shown.id} id={shown.id} createdAt={shown.createdAt} focused={asked === shown.id} /> : (
+        {() => (shown ? <TerminalView key={shown.id} id={shown.id} focused={chosen} resumed={!(chosen && asked.isNew)} /> : (
           <Empty icon={SquareTerminal} title="No terminals" action={<Button kind="primary" disabled={starting.busy} onClick={start}>New terminal</Button>}>
             A shell in this conversation’s folder, in a sandbox of its own. It keeps running when you close the page.
           </Empty>

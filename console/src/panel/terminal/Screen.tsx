@@ -49,7 +49,7 @@ function wordsFor(status: Status): string {
   return status.code === null ? 'It was ended.' : `It exited with status ${status.code}.`;
 }
 
-export function Screen({ id, createdAt, focused = true, onExit }: TerminalProps): JSX.Element {
+export function Screen({ id, resumed = false, focused = true, onExit }: TerminalProps): JSX.Element {
   const frame = useRef<HTMLDivElement>(null);
   const host = useRef<HTMLDivElement>(null);
   const current = useRef<Terminal | null>(null);
@@ -66,7 +66,7 @@ export function Screen({ id, createdAt, focused = true, onExit }: TerminalProps)
     const sizes = new ResizeObserver(() => fitter.fit());
     sizes.observe(host.current);
     const stopPainting = followTheme(screen);
-    const line = new Line(id, createdAt, screen, (status) => {
+    const line = new Line(id, resumed, screen, (status) => {
       setWords(wordsFor(status));
       if (status.is === 'ended') exited.current?.(status.code);
     });
@@ -77,7 +77,9 @@ export function Screen({ id, createdAt, focused = true, onExit }: TerminalProps)
       screen.dispose();
     };
   }, [id]);
-  useEffect(() => void (focused && current.current?.focus()), [id, focused]);
+  useEffect(() => {
+    if (focused) current.current?.focus();
+  }, [id, focused]);
 
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.target !== frame.current || event.key !== 'Enter') return;

@@ -1,4 +1,3 @@
-import { effect } from '@preact/signals';
 import type { ITheme, Terminal } from '@xterm/xterm';
 import { theme } from '../../app/theme';
 
@@ -26,7 +25,7 @@ export function followTheme(screen: Terminal): () => void {
   system.addEventListener('change', paint);
   paint();
   // Later, so that the root element has the new theme by then.
-  const stop = effect(() => void (theme.value && queueMicrotask(paint)));
+  const stop = theme.subscribe(() => queueMicrotask(paint));
   return () => {
     stop();
     system.removeEventListener('change', paint);

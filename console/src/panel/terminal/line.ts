@@ -12,8 +12,6 @@ export type Status = { is: 'open' | 'lost' } | { is: 'ended'; code: number | nul
 const BEHIND_MAX = 1 << 20;
 const TYPED_MAX = 1 << 18;
 const SIDE_MAX = 1000;
-/** So young a program may still be waiting for the answer to its first query. */
-const YOUNG_MS = 5000;
 
 const bytesOf = (binary: string): Uint8Array => Uint8Array.from(binary, (character) => character.charCodeAt(0));
 
@@ -29,11 +27,9 @@ export class Line {
   private sending = false;
   private closed = false;
 
-  constructor(
-    id: string, createdAt: string | undefined, private readonly screen: Terminal, private readonly report: (status: Status) => void,
-  ) {
+  constructor(id: string, resumed: boolean, private readonly screen: Terminal, private readonly report: (status: Status) => void) {
     this.url = path`/api/v1/terminals/${id}`;
-    this.replay = createdAt && Date.now() - Date.parse(createdAt) > YOUNG_MS ? 'due' : 'over';
+    this.replay = resumed ? 'due' : 'over';
     screen.onData((text) => this.type(new TextEncoder().encode(text)));
     screen.onBinary((text) => this.type(bytesOf(text)));
     screen.onResize(() => void this.send());
@@ -60,9 +56,10 @@ export class Line {
   }
 
   private receive(line: Output): void {
-    if (line.type === 'exit') return this.end(line.code);
     this.report({ is: 'open' });
-    if (line.type === 'reset') {
+    if (line.type === 'exit') {
+      this.end(line.code);
+    } else if (line.type === 'reset') {
       this.seq = line.from;
       this.screen.write('\x1bc\x1b[2m[Earlier output is gone]\x1b[m\r\n');
     } else if (line.type === 'output') {
