@@ -42,7 +42,7 @@ async function createConversation(opt, agentId) {
 export function openSocket(opt, handlers) {
   const url = new URL(opt.ws);
   if (opt['chat-token']) url.searchParams.set('token', opt['chat-token']);
-  return connect(url, { ...handlers, ca: opt.ca });
+  return connect(url, { ...handlers, ca: opt.ca, headers: opt.headers });
 }
 
 export async function openGateway(opt, agentId) {

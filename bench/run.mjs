@@ -17,10 +17,11 @@ import * as growth from './rows/growth.mjs';
 import * as headline from './rows/headline.mjs';
 import * as network from './rows/network.mjs';
 import * as phones from './rows/phones.mjs';
+import * as relay from './rows/relay.mjs';
 
 const GROUPS = {
   headline: headline.rows, growth: growth.rows, faults: faults.rows, network: network.rows, children: children.rows,
-  engines: engines.rows, phones: phones.rows,
+  engines: engines.rows, phones: phones.rows, relay: relay.rows,
 };
 const ROWS = Object.assign({}, ...Object.values(GROUPS));
 const ROW_LIMIT_MS = 30 * 60 * 1000;

@@ -125,7 +125,7 @@ async function startMuster(server) {
     ...words,
     '--data-dir', server.folder, '--management-port', api, '--channel-port', chat,
     ...opt.flags ?? [], '--token', opt.token, '--chat-token', opt['chat-token'],
-  ], {});
+  ], opt.env ?? {});
   await server.call('POST', '/api/v1/providers', { name: 'mock', api: 'openai-chat', baseUrl: opt.provider });
   await server.call('POST', '/credentials', { key: 'mock-api-key:default', value: `sk-${randomUUID()}` });
 }

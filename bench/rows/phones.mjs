@@ -1,15 +1,16 @@
 // What TLS costs a stream: the same loads on the chat port and on the LAN port, in turns.
 
+import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { atLeast, figure, median, repeat } from '../figures.mjs';
 import { withServer } from '../server.mjs';
 import { FLOOD, PACED } from './headline.mjs';
 
-const ON_LOOPBACK = ['--lan-address', '127.0.0.1', '--lan-port', '0'];
+export const ON_LOOPBACK = ['--lan-address', '127.0.0.1', '--lan-port', '0'];
 
-async function pair(server) {
-  const { pairing } = await server.call('POST', '/api/v1/devices', { name: 'bench' });
+export async function pair(server) {
+  const { pairing } = await server.call('POST', '/api/v1/devices', { name: randomUUID() });
   const identity = await readFile(path.join(server.folder, 'identity/lan-tls-identity.json'));
   return {
     ws: `wss://${pairing.host}:${pairing.chatPort}/ws/chat`,
