@@ -30,7 +30,7 @@ struct stream {
 	bool ended;		    /* by the server, which need not be told */
 
 	struct exchange *x; /* a request has this, and a socket the others */
-	bool begun;
+	bool begun, bodiless;
 	struct evhttp_connection *connection;
 	struct websocket *socket;
 };
@@ -243,6 +243,8 @@ begin_reply(struct stream *s, const json_t *head)
 		exchange_set_header(s->x, name, json_string_value(value));
 	exchange_begin(s->x, (int)status);
 	s->begun = true;
+	s->bodiless = status == HTTP_NOCONTENT || status == HTTP_NOTMODIFIED ||
+	    evhttp_request_get_command(s->x->req) == EVHTTP_REQ_HEAD;
 }
 
 static void
@@ -254,6 +256,8 @@ receive_for_request(struct stream *s, const struct tunnel_frame *f)
 	else if (f->type == TUNNEL_CLOSE ||
 	    (!s->begun && (f->type == TUNNEL_END || f->type == TUNNEL_DATA)))
 		cut(s, CLOSE_FAULT, "the server cut the request");
+	else if (f->type == TUNNEL_DATA && s->bodiless)
+		settle(s); /* evhttp would never say that it was taken */
 	else if (f->type == TUNNEL_DATA) {
 		evbuffer_add(s->x->out, f->bytes, f->size);
 		exchange_flush(s->x, request_taken);

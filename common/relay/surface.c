@@ -58,6 +58,16 @@ stays_behind(const char *name)
 	    strncmp(name, "proxy-", strlen("proxy-")) == 0;
 }
 
+/* A strict client would refuse the whole message for one. */
+static bool
+has_controls(const char *value)
+{
+	for (const char *c = value; *c != '\0'; c++)
+		if (iscntrl((unsigned char)*c) && *c != '\t')
+			return true;
+	return false;
+}
+
 void
 surface_add_header(json_t *headers, const char *given, const char *value)
 {
@@ -66,7 +76,7 @@ surface_add_header(json_t *headers, const char *given, const char *value)
 	for (char *c = name; *c != '\0'; c++)
 		*c = (char)tolower((unsigned char)*c);
 	if (*name == '\0' || name[strspn(name, NAME_LETTERS)] != '\0' ||
-	    stays_behind(name) || strpbrk(value, "\r\n") != NULL ||
+	    stays_behind(name) || has_controls(value) ||
 	    strlen(name) + strlen(value) > HEADER_MAX ||
 	    json_object_size(headers) == HEADERS_MAX ||
 	    json_object_get(headers, name) != NULL)
