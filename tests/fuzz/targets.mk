@@ -11,6 +11,9 @@ FUZZERS = $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_FORMATS = $(wildcard agentd/provider/*.c) tests/fuzz/support/context.c
 FUZZ_TOOLSET = journald/children/toolset.c
 FUZZ_OUTPUT = $(addprefix toolbox/,excerpt.c lines.c)
+FUZZ_TUNNEL = tests/fuzz/support/tunnel.c
+FUZZ_TUNNEL_LINK = -Wl,--wrap=websocket_send,--wrap=websocket_backlog
+FUZZ_STREAMS = $(FUZZ_TUNNEL) channeld/relay/response.c $(call sources,api)
 
 fuzz_addresses = 20000 api/gate.c egressd/proxy.c egressd/secret.c
 fuzz_archive = 1500 $(addprefix archive/,checksum.c interrupt.c layout.c \
@@ -36,6 +39,9 @@ fuzz_provider = 10000 $(FUZZ_FORMATS)
 fuzz_proxy = 2000 egressd/keyless/head.c egressd/keyless/relay.c \
 	egressd/secret.c
 fuzz_redact = 3000 toolbox/redact.c egressd/secret.c
+fuzz_relayd = 1500 relayd/refusal.c relayd/streams.c $(FUZZ_STREAMS)
+fuzz_relayed = 1000 channeld/relay/streams.c $(FUZZ_STREAMS)
+fuzz_response = 5000 channeld/relay/response.c
 fuzz_session = 10000 import/session.c import/values.c
 fuzz_settings = 3000 supervisor/config.c common/settings_file.c
 fuzz_sse = 10000
@@ -43,6 +49,7 @@ fuzz_text = 10000 cli/display.c $(addprefix journald/,children/scan.c \
 	search/words.c title_text.c)
 fuzz_toolbox = 1000 $(FUZZ_FORMATS) $(FUZZ_TOOLSET) \
 	$(filter-out %/main.c %/model.c,$(call sources,agentd))
+fuzz_tunnel = 5000 $(FUZZ_TUNNEL)
 fuzz_values = 20000 api/log_pages.c api/model_page.c api/paging.c \
 	$(addprefix egressd/,measure.c retry_after.c script.c)
 fuzz_web = 5000 $(filter-out %/main.c,$(call sources,web))
@@ -86,6 +93,8 @@ fuzz_objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter %.c,$(fuzz_$(1))) \
 	support/time.c))
 
 $(BUILD)/fuzzers/web: FUZZ_LINK = -Wl,--wrap=download
+$(addprefix $(BUILD)/fuzzers/,relayd relayed tunnel): \
+	FUZZ_LINK = $(FUZZ_TUNNEL_LINK)
 
 # A fixed address, because clang 14's ASan cannot start at some random ones.
 $(BUILD)/fuzzers/%: HARDENING = -no-pie -Wl,--as-needed,--gc-sections

@@ -17,6 +17,21 @@ struct event_base *loop;
 
 static TAILQ_HEAD(, timer) timers = TAILQ_HEAD_INITIALIZER(timers);
 static int64_t now;
+static struct event
+    *soon; /* as in loop.c, no wait means before the next poll */
+
+static bool
+is_due(void)
+{
+	return !TAILQ_EMPTY(&timers) && TAILQ_FIRST(&timers)->due <= now;
+}
+
+static void
+run_due(evutil_socket_t fd, short what, void *arg)
+{
+	while (is_due())
+		time_skip();
+}
 
 void
 loop_init(void)
@@ -24,6 +39,7 @@ loop_init(void)
 	signal(SIGPIPE, SIG_IGN);
 	event_set_mem_functions(xmalloc, xrealloc, free);
 	loop = event_base_new();
+	soon = event_new(loop, -1, 0, run_due, NULL);
 }
 
 void
@@ -56,6 +72,8 @@ timer_start(struct timer *t, int64_t ms)
 		TAILQ_INSERT_BEFORE(later, t, entry);
 	else
 		TAILQ_INSERT_TAIL(&timers, t, entry);
+	if (ms <= 0)
+		event_active(soon, EV_TIMEOUT, 0);
 }
 
 void
@@ -94,18 +112,9 @@ time_skip(void)
 	return true;
 }
 
-static bool
-is_due(void)
-{
-	return !TAILQ_EMPTY(&timers) && TAILQ_FIRST(&timers)->due <= now;
-}
-
 void
 time_settle(void)
 {
-	do {
-		while (is_due())
-			time_skip();
-		event_base_loop(loop, EVLOOP_NONBLOCK);
-	} while (is_due());
+	event_active(soon, EV_TIMEOUT, 0);
+	event_base_loop(loop, EVLOOP_NONBLOCK);
 }
