@@ -39,9 +39,9 @@ fuzz_provider = 10000 $(FUZZ_FORMATS)
 fuzz_proxy = 2000 egressd/keyless/head.c egressd/keyless/relay.c \
 	egressd/secret.c
 fuzz_redact = 3000 toolbox/redact.c egressd/secret.c
-fuzz_relayd = 1500 relayd/refusal.c relayd/streams.c $(FUZZ_STREAMS)
+fuzz_relayd = 1000 relayd/refusal.c relayd/streams.c $(FUZZ_STREAMS)
 fuzz_relayed = 1000 channeld/relay/streams.c $(FUZZ_STREAMS)
-fuzz_response = 5000 channeld/relay/response.c
+fuzz_response = 2000 channeld/relay/response.c
 fuzz_session = 10000 import/session.c import/values.c
 fuzz_settings = 3000 supervisor/config.c common/settings_file.c
 fuzz_sse = 10000

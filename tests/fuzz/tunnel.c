@@ -113,7 +113,8 @@ check_token(const char *token)
 
 	require(claims == NULL || (json_is_object(claims) && is_json(claims)));
 	if (proven != NULL)
-		require(json_equal(proven, claims) && strcmp(token, ours) == 0);
+		require(ours != NULL && json_equal(proven, claims) &&
+		    strcmp(token, ours) == 0);
 	else if (claims != NULL)
 		require(strcmp(token, ours) != 0);
 	if (claims_is_key(token))
