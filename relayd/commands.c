@@ -190,6 +190,8 @@ command_find(char **words)
 
 	while (words[count] != NULL)
 		count++;
+	if (count < 2)
+		return NULL;
 	for (const struct command *c = commands;
 	     c < commands + nitems(commands); c++)
 		if (count >= 2 + c->least && count <= 2 + c->most &&
