@@ -190,6 +190,8 @@ command_find(char **words)
 
 	while (words[count] != NULL)
 		count++;
+	if (count < 2)
+		return NULL;
 	for (const struct command *c = commands;
 	     c < commands + nitems(commands); c++)
 		if (count >= 2 + c->least && count <= 2 + c->most &&
@@ -265,7 +267,8 @@ print_table(json_t *rows)
 int
 command_run(const struct command *c, char **words, struct error *err)
 {
-	if (database_open(options.data_dir, err) < 0)
+	if (database_open(
+		options.data_dir, c->run == create_organization, err) < 0)
 		return -1;
 	database_begin();
 
