@@ -53,7 +53,7 @@ function Filters({ onChange }: { onChange: (values: Values) => void }): JSX.Elem
 }
 
 export function Audit(): JSX.Element {
-  const [{ filters, cursors }, setView] = useState({ filters: {} as Values, cursors: [] as number[] });
+  const [{ filters, cursors }, setView] = useState<{ filters: Values; cursors: number[] }>({ filters: {}, cursors: [] });
   const page = useResource<Schemas['AuditPage']>(`/api/v1/audit${query({ ...filters, before: cursors.at(-1), limit: PAGE_ROWS })}`);
   const next = page.data?.next;
 

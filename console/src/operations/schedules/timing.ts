@@ -9,7 +9,7 @@ export type Repeat = keyof typeof REPEATS;
 
 export const localZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
-export function timingOf(repeat: Repeat, values: Values): Partial<Schemas['NewSchedule']> {
+export function timingOf(repeat: Repeat, values: Values): Values {
   const when = given(values.when) ?? '';
   const timeZone = given(values.timeZone);
   if (repeat === 'every') return { every: when };
