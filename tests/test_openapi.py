@@ -204,6 +204,7 @@ def test_every_described_operation_works(
     server.admin.post(route(conversation, "files?name=a"), {})
     server.admin.post(route(conversation, "messages"),
                       {"id": "m", "text": "a", "whenBusy": "queue"})
+    server.admin.get(route(conversation, "messages"))
     server.admin.get(route(conversation, "queue"))
     server.admin.get(route(conversation, "queue/m"))
     server.admin.put(route(conversation, "queue/m"), {"text": "b"})
