@@ -132,7 +132,9 @@ def use_engines(server):
 def use_relay(server):
     with contextlib.closing(Relay()) as relay:
         server.reload(relay.start().trust)
-        server.admin.post(f"{PREFIX}/daemons/egressd/restart")
+        for role in "egressd", "proxy":
+            server.admin.post(f"{PREFIX}/daemons/{role}/restart").expect(200)
+            until(lambda: len(server.processes(role)) <= 1, "the old to end")
         relay.enroll(server)
         relay.pair(server)
         server.admin.delete(f"{PREFIX}/relay")
