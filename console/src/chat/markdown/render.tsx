@@ -1,9 +1,10 @@
 // Markdown to elements. markdown-it escapes raw HTML, DOMPurify checks what it wrote, and only listed attributes are taken over.
 import DOMPurify from 'dompurify';
 import MarkdownIt from 'markdown-it';
-import { Fragment, h, type ComponentChild } from 'preact';
+import { h, type ComponentChild } from 'preact';
 import { CodeBlock } from './CodeBlock';
 
+const GROUP = 24;
 const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
 const ALLOWED = {
   ALLOWED_TAGS: 'p br hr a em strong s code pre blockquote ul ol li h1 h2 h3 h4 h5 h6 table thead tbody tr th td'.split(' '),
@@ -56,12 +57,17 @@ function offsetOfLine(text: string, line: number): number {
 /** Renders a text that grows. A block that is complete is parsed once, so a step costs what the last blocks do. */
 export class Renderer {
   private settledText = '';
+  /** Full groups of blocks, and the complete blocks that follow them. */
+  private groups: ComponentChild[] = [];
   private blocks: ComponentChild[] = [];
   private links: Record<string, unknown> = {};
 
   render(given: string): ComponentChild {
     const text = given.replace(/\r\n?/g, '\n');
     if (!text.startsWith(this.settledText)) this.forget();
+
+    // These have been laid out, so the browser knows their height and may skip them while they are out of sight.
+    while (this.blocks.length >= GROUP) this.groups.push(<div class="markdown-group resting">{this.blocks.splice(0, GROUP)}</div>);
 
     const rest = text.slice(this.settledText.length);
     const found = { references: { ...this.links } };
@@ -82,11 +88,15 @@ export class Renderer {
       // One that is still being written must not be kept.
       if (settled.includes(']:')) parser.parse(settled, { references: this.links } as Parameters<typeof parser.parse>[1]);
     }
-    return h(Fragment, null, [...this.blocks, ...toElements(tokens.slice(cut))]);
+    const blocks = [...this.blocks, ...toElements(tokens.slice(cut))];
+    const groups = [...this.groups];
+    while (blocks.length > 0) groups.push(<div class="markdown-group">{blocks.splice(0, GROUP)}</div>);
+    return groups;
   }
 
   private forget(): void {
     this.settledText = '';
+    this.groups = [];
     this.blocks = [];
     this.links = {};
   }
