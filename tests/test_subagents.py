@@ -182,6 +182,7 @@ def test_what_the_routes_refuse(server, model, family, chat):
     family.reply("Hello", spawn("a"), spawn("b", subagent_type="Explore"))
     chat.turn(conversation)
     a, b = family.tree(conversation).values()
+    assert (a["oneShot"], b["oneShot"]) == (False, True)
     for reply, words in [(resume(server, a), "limit of 0 messages"),
                          (resume(server, b), "one-shot"),
                          (server.mobile.post(f"/subagents/{a['id']}/stop"),

@@ -71,7 +71,7 @@ subagent_tree(struct request *req, struct error *err)
 	    (const char *[]){ "id", "parentId", "agentName", "type", "name",
 		"description", "status", "model", "depth", "startedAt",
 		"elapsedMs", "toolCallCount", "usage", "question", "workspace",
-		NULL });
+		"oneShot", NULL });
 }
 
 static int

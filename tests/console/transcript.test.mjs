@@ -230,6 +230,14 @@ test('a sub-agent is opened, stopped and resumed, and each report is shown once'
   await fold(page, /^Report/).last().click();
   assert.equal(await messages(page).getByText('All 212 packages').count(), 1);
   await inspect(page, 'subagents-panel');
+
+  await stage.reply(call('agent', { description: 'Find the lock file', prompt: 'Where is it?', subagent_type: 'Explore' }));
+  await stage.reply('At the top.');
+  await stage.reply('It is at the top.');
+  await say('Where is the lock file?');
+  await page.getByRole('complementary', { name: 'Sub-agents' }).getByRole('button', { name: /Find the lock file.*Done/ }).click();
+  await page.getByRole('dialog').getByText('takes no messages').waitFor();
+  assert.equal(await page.getByRole('button', { name: /^Resume( Find|$)/ }).count(), 0);
 });
 
 test('older messages load on scrolling up, and the view follows only a reader at the end', async () => {

@@ -11,9 +11,10 @@ import { stop, tell } from './actions';
 import { isLive, useSubagents, type Subagent } from './list';
 import { figures, StatusBadge } from './Summary';
 
-function Controls({ subagent: { id, status, question }, onChange }: { subagent: Subagent; onChange: () => void }): JSX.Element {
+function Controls({ subagent: { id, status, question, oneShot }, onChange }: { subagent: Subagent; onChange: () => void }): JSX.Element {
   const action = useAction();
   const live = isLive(status);
+  const listens = !oneShot || question !== undefined;
   const prompt = question ? 'Your answer' : live ? 'Message' : 'What should it do next?';
   return (
     <form
@@ -30,8 +31,10 @@ function Controls({ subagent: { id, status, question }, onChange }: { subagent: 
       {question && <Notice tone="warning">{question}</Notice>}
       {action.error && <Notice tone="danger">{action.error}</Notice>}
       <div class="row">
-        <input class="input grow" name="message" aria-label={prompt} placeholder={prompt} autocomplete="off" required />
-        <Button type="submit" kind="primary" disabled={action.busy}>{live ? 'Send' : 'Resume'}</Button>
+        {listens
+          ? <input class="input grow" name="message" aria-label={prompt} placeholder={prompt} autocomplete="off" required />
+          : <p class="grow muted small">This kind of sub-agent does one task, and takes no messages.</p>}
+        {listens && <Button type="submit" kind="primary" disabled={action.busy}>{live ? 'Send' : 'Resume'}</Button>}
         {live && <Button icon={Square} disabled={action.busy} onClick={() => void action.run(() => stop(id)).then(onChange)}>Stop</Button>}
       </div>
     </form>

@@ -11,7 +11,7 @@ import { openSubagent } from './SubagentDialog';
 import { Summary } from './Summary';
 
 function Item({ root, subagent, onChange }: { root: string; subagent: Subagent; onChange: () => void }): JSX.Element {
-  const { id, description, status } = subagent;
+  const { id, description, status, oneShot } = subagent;
   const resume = (): void => openDialog((close) => (
     <FormDialog title={`Resume “${description}”`} submit="Resume" onClose={close} onSubmit={({ message = '' }) => tell(id, message).then(onChange)}>
       <Field label="What should it do next?"><textarea name="message" rows={3} required defaultValue="Go on where you left off." /></Field>
@@ -22,7 +22,7 @@ function Item({ root, subagent, onChange }: { root: string; subagent: Subagent; 
       <Summary facts={subagent} onOpen={() => openSubagent(root, id, description)} />
       {isLive(status)
         ? <IconButton icon={Square} label={`Stop ${description}`} onClick={() => attempt(stop(id).then(onChange))} />
-        : <IconButton icon={Play} label={`Resume ${description}`} onClick={resume} />}
+        : !oneShot && <IconButton icon={Play} label={`Resume ${description}`} onClick={resume} />}
     </div>
   );
 }
