@@ -25,6 +25,7 @@ const LITERAL = ['command', 'pattern', 'path', 'file_path', 'filePath', 'url'];
 const PROSE = ['query', 'question', 'description', 'task', 'message', 'name'];
 const TOOLS = new Map<string, [string, LucideIcon]>(Object.entries({
   bash: ['Run', SquareTerminal],
+  shell: ['Run', SquareTerminal],
   job_output: ['Check a job', SquareTerminal],
   job_stop: ['Stop a job', SquareTerminal],
   read: ['Read', FileText],
@@ -99,6 +100,8 @@ export function ToolRow({ name, call: { id, name: tool, input, live, result }, c
   const literal = textOf(input, ...LITERAL);
   const subject = literal ?? textOf(input, ...PROSE);
   const edited = result?.isError === false && changeOf(tool, input) !== undefined;
+  // Its receipt is JSON for the model, and the task's card says the same.
+  const delegated = result?.isError === false && tool === 'muster_delegate';
   const exitCode = result?.details?.exitCode;
   const url = path`/api/v1/conversations/${conversation}/calls/${id}` + query({ turnId });
 
@@ -122,7 +125,7 @@ export function ToolRow({ name, call: { id, name: tool, input, live, result }, c
     >
       <Input tool={tool} input={input} shown={subject && subject.length <= SUBJECT_FITS ? subject : undefined} />
       {live && <Output live text={live} />}
-      {result && !edited && <Output text={result.content || 'No output.'} />}
+      {result && !edited && !delegated && <Output text={result.content || 'No output.'} />}
       {(result?.details?.truncated ?? result?.details?.keptInput) && (
         <div class="fold-foot row">
           <span class="grow">This was cut short.</span>
