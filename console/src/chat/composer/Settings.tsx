@@ -66,7 +66,7 @@ export function Settings(props: Props): JSX.Element {
       onClick={() => openDialog((close) => <SettingsDialog {...props} onClose={close} />)}
     >
       <span class="unseen">Model: </span>
-      <span class="clip">{(own.model ?? config.model).replace(/^[^/]*\//, '')}</span>
+      <span class="clip">{(own.model ?? config.model).replace(/^([^/]*\/|login:)/, '').replace(/^login$/, 'Its own login')}</span>
       {thinking && <><Brain size={14} aria-hidden /><span class="unseen">thinking: </span><span class="composer-detail">{thinking}</span></>}
       <TierIcon size={14} aria-hidden />
       <span class="unseen">tier: </span>
