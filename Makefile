@@ -101,7 +101,7 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/lib/$$(*D).a $(SHARED)
 
 run:
 	@scripts/install-packages build
-	@$(console_if_possible)
+	@+$(console_if_possible)
 	@$(MAKE) programs
 	@scripts/run $(BUILD)/bin
 

@@ -66,7 +66,7 @@ endef
 # With DESTDIR a package is being made, and its builder provides what it needs.
 install:
 	$(if $(DESTDIR),,@scripts/install-packages build)
-	$(if $(DESTDIR),,@$(console_if_possible))
+	$(if $(DESTDIR),,@+$(console_if_possible))
 	@$(MAKE) programs
 	$(foreach program,$(INSTALLED_PROGRAMS),$(call install_program,$(program)))
 	$(foreach file,$(FILES),$(call install_file,$(file)))
