@@ -10,12 +10,17 @@ interface Props {
   children: ComponentChildren;
 }
 
+/** The server puts the commands that it suggests in backticks. */
+function withCommands(text: string): ComponentChildren {
+  return text.split(/`([^`\n]+)`/).map((piece, index) => (index % 2 === 1 ? <code key={index}>{piece}</code> : piece));
+}
+
 export function Notice({ tone = 'neutral', children }: Props): JSX.Element {
   const Icon = ICONS[tone];
   return (
     <div class={`notice ${tone}`} role={tone === 'danger' ? 'alert' : undefined}>
       <Icon size={16} aria-hidden />
-      <div class="grow">{children}</div>
+      <div class="grow">{typeof children === 'string' ? withCommands(children) : children}</div>
     </div>
   );
 }
