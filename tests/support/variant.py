@@ -82,10 +82,13 @@ def migration(sql):
 
 def _copy_source(tree):
     # The copies keep their times, so make rebuilds only what is patched.
-    shutil.copy2(ROOT / "Makefile", tree)
+    for name in "Makefile", "console/targets.mk", "scripts/embed-console":
+        (tree / name).parent.mkdir(exist_ok=True)
+        shutil.copy2(ROOT / name, tree / name)
     shutil.copytree(ROOT / "etc", tree / "etc")
     for folder in (BUILD / "obj").iterdir():
-        if folder.name != "tests" and (ROOT / folder.name).is_dir():
+        if folder.name not in ("tests", "build") and (
+                ROOT / folder.name).is_dir():
             shutil.copytree(ROOT / folder.name, tree / folder.name)
 
 
