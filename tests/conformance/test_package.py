@@ -42,7 +42,7 @@ def made():
                    deb.rename(folder / f"{name}.deb"), folder / place)
 
         litter = output("git", "status", "--short", "--ignored", cwd=clone)
-        assert litter == "!! build/\n"
+        assert litter == "!! build/\n!! console/node_modules/\n"
         assert list(clone.parent.iterdir()) == [clone]
         shutil.rmtree(clone.parent)
         yield folder
@@ -54,7 +54,9 @@ def tree(request, made):
 
 
 def test_it_runs_a_tool_with_the_checkout_gone(tree, make_server):
-    assert_runs_a_tool(make_server(build=tree).start())
+    server = make_server(build=tree).start()
+    assert_runs_a_tool(server)
+    assert b"<title>Muster</title>" in server.admin.get("/").body
 
 
 @pytest.mark.parametrize("trees", [["prefix"], ["package", "relay"]])

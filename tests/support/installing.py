@@ -21,9 +21,13 @@ def make(*words, cwd=ROOT, check=True, umask=-1):
 
 
 def make_built(*words, **options):
-    """The same, for the programs under test, which are built already."""
+    """The same, for the programs under test, which are built already.
+
+    A new console would have mgmtd linked again under other tests' servers.
+    """
     sanitized = b"__asan_init" in (BUILD / "bin/musterd").read_bytes()
     return make(f"BUILD={os.path.relpath(BUILD, ROOT)}",
+                "console_if_possible=true",
                 f"SANITIZE={'1' if sanitized else ''}", *words, **options)
 
 
