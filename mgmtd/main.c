@@ -6,6 +6,7 @@
 #include "api/notices.h"
 #include "api/surveys.h"
 #include "common/child.h"
+#include "common/memory.h"
 #include "mgmtd/changes.h"
 #include "mgmtd/channels.h"
 #include "mgmtd/checks.h"
@@ -298,5 +299,6 @@ main(void)
 	http_serve(handle);
 	http_divert(previews_serve);
 	http_read_large_bodies();
+	memory_drop_code();
 	return child_run();
 }
