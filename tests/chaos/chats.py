@@ -1,4 +1,5 @@
 """People who write from Telegram and WhatsApp, and the platforms' faults."""
+import collections
 import contextlib
 import itertools
 import random
@@ -21,6 +22,7 @@ OTHERS = {True: ["getUpdates", "sendChatAction"], False: ["read"]}
 
 THROUGHPUT_EXCEEDED = 130429
 MEETING_SECONDS = 2
+RECENT_CALLS = 200
 
 
 class Person(threading.Thread):
@@ -75,6 +77,20 @@ class Person(threading.Thread):
         return True
 
 
+def _is_backing_off(channel):
+    """Whether a chat's last two sends have failed.
+
+    Its next try would meet the next fault too, and so on, while its wait
+    doubled past the end of the run.
+    """
+    failures = collections.Counter()
+    for call in channel.fake.calls[-RECENT_CALLS:]:
+        if call.method in SENDS[channel.telegram]:
+            chat = call.params.get("chat_id") or call.params.get("to")
+            failures[chat] = 0 if call.status == 200 else failures[chat] + 1
+    return any(count >= 2 for count in failures.values())
+
+
 class Chats(contextlib.ExitStack):
     """One channel on each platform, with count people on it."""
 
@@ -102,7 +118,7 @@ class Chats(contextlib.ExitStack):
         channel = self._dice.choice(self.channels)
         fake, method = channel.fake, self._dice.choice(
             SENDS[channel.telegram] * 2 + OTHERS[channel.telegram] * others)
-        if fake.has_faults(method):
+        if fake.has_faults(method) or _is_backing_off(channel):
             return False
         script(channel, method)
         with contextlib.suppress(AssertionError):
