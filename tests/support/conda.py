@@ -27,8 +27,9 @@ def _install(prefix, package, program):
     installer = next(filter(None, installers), None)
     if installer is None:
         pytest.skip(f"needs micromamba, mamba or conda to install {package}")
+    # Another install would touch hard links while a test is reading them.
     subprocess.run(
-        [installer, "create", "--quiet", "--yes", "--prefix", prefix,
+        [installer, "create", "--quiet", "--yes", "--copy", "--prefix", prefix,
          "--override-channels", "--channel", "conda-forge", package],
         check=True, timeout=INSTALL_SECONDS)
     return path
